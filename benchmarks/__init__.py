@@ -1,0 +1,1 @@
+"""The product timed beside the plain code that it replaces."""

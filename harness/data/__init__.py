@@ -1,0 +1,1 @@
+"""From folders, manifests and dataset plugins to labelled, grouped pixels."""

@@ -1,0 +1,1 @@
+"""Splitting images into training and test sides."""

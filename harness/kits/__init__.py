@@ -1,0 +1,1 @@
+"""Shared machinery that keeps model and baseline plugins small."""

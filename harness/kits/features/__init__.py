@@ -1,0 +1,1 @@
+"""The one pipeline from handcrafted features to class scores."""

@@ -1,0 +1,1 @@
+"""Cutting images into samples, and serving them from the cache."""

@@ -1,0 +1,1 @@
+"""Finding plugins, and telling when their code has changed."""

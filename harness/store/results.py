@@ -1,0 +1,138 @@
+"""Stored results: one file a fold, written atomically, never changed.
+
+results/format                      the format's version
+results/catalogues/DIGEST.npz       a dataset's images, labels and groups
+results/current/IDENTITY            the key of that configuration's current result
+results/KEY/setup.json
+results/KEY/REPEAT-FOLD.npz         or REPEAT-FOLD.failed.json
+"""
+
+import json
+import warnings
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from harness.contracts.method import Log
+from harness.errors import InputError
+from harness.store.files import atomic
+from harness.store.records import Catalogue, Failure, Fold, Result, Setup
+
+FORMAT = 1
+HOME = Path(".harness")
+DAMAGE = (BadZipFile, EOFError, KeyError, ValueError, OSError, NotImplementedError)
+
+
+class Store:
+    """The results of one working directory."""
+
+    def __init__(self, home: Path = HOME) -> None:
+        self.home = home.absolute()
+        self.root = self.home / "results"
+        self._catalogues: dict[str, Catalogue] = {}
+        stamp = self.root / "format"
+        if stamp.exists() and stamp.read_text().strip() != str(FORMAT):
+            raise InputError(
+                f"{self.root} has format {stamp.read_text().strip()}, and this release reads "
+                f"format {FORMAT}. Upgrade forensic-harness."
+            )
+
+    def begin(self, setup: Setup, catalogue: Catalogue) -> None:
+        """Make this the current result of its configuration, keeping any folds that it has."""
+        _write(self.root / "format", f"{FORMAT}\n")
+        try:
+            self._catalogue(catalogue.digest)
+        except DAMAGE:
+            _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
+        folder = self.root / setup.key
+        stored = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
+        if max(stored, default=0) > setup.protocol.repeats:
+            protocol = setup.protocol.model_copy(update={"repeats": max(stored)})
+            setup = setup.model_copy(update={"protocol": protocol})
+        try:
+            earlier = self._setup(setup.key)
+        except DAMAGE:
+            earlier = None
+        if earlier is None or earlier.protocol != setup.protocol:
+            _write(folder / "setup.json", setup.model_dump_json(indent=1))
+        _write(self.root / "current" / setup.identity, setup.key)
+
+    def put(self, key: str, outcome: Fold | Failure) -> None:
+        stem = self.root / key / f"{outcome.repeat}-{outcome.fold}"
+        if isinstance(outcome, Fold):
+            _save(stem.with_suffix(".npz"), outcome)
+            stem.with_suffix(".failed.json").unlink(missing_ok=True)
+        else:
+            _write(stem.with_suffix(".failed.json"), json.dumps(asdict(outcome)))
+
+    def folds(self, key: str) -> tuple[Fold, ...]:
+        """The intact folds. A damaged one counts as missing, so the next run redoes it."""
+        folds = []
+        for path in (self.root / key).glob("*.npz"):
+            try:
+                values = _load(path)
+                folds.append(Fold(**values | {"log": Log(**values["log"])}))
+            except DAMAGE:
+                warnings.warn(f"{path} is damaged; run its command again to redo it", stacklevel=1)
+        return tuple(sorted(folds, key=lambda f: (f.repeat, f.fold)))
+
+    def result(self, key: str) -> Result:
+        try:
+            setup = self._setup(key)
+            catalogue = self._catalogue(setup.dataset_digest)
+        except DAMAGE as error:
+            raise InputError(
+                f"The result in {self.root / key} is damaged ({error}). "
+                "Run its command again to repair it."
+            ) from error
+        folds = self.folds(key)
+        done = {(f.repeat, f.fold) for f in folds}
+        paths = sorted((self.root / key).glob("*.failed.json"))
+        failures = [Failure(**json.loads(path.read_bytes())) for path in paths]
+        return Result(
+            setup, catalogue, folds, tuple(f for f in failures if (f.repeat, f.fold) not in done)
+        ).first(setup.protocol.repeats)
+
+    def current_keys(self) -> list[str]:
+        return [path.read_text() for path in sorted((self.root / "current").glob("[!.]*"))]
+
+    def all_keys(self) -> list[str]:
+        """Superseded results too."""
+        return sorted(path.parent.name for path in self.root.glob("*/setup.json"))
+
+    def current(self) -> list[Result]:
+        return [self.result(key) for key in self.current_keys()]
+
+    def _setup(self, key: str) -> Setup:
+        return Setup.model_validate_json((self.root / key / "setup.json").read_bytes())
+
+    def _catalogue(self, digest: str) -> Catalogue:
+        if digest not in self._catalogues:
+            values = _load(self.root / "catalogues" / f"{digest}.npz")
+            lists = {k: tuple(v) for k, v in values.items() if isinstance(v, list)}
+            self._catalogues[digest] = Catalogue(**values | lists)
+        return self._catalogues[digest]
+
+
+def _write(path: Path, text: str) -> None:
+    if not path.exists() or path.read_bytes() != text.encode():
+        with atomic(path) as stream:
+            stream.write(text.encode())
+
+
+def _save(path: Path, record: Fold | Catalogue) -> None:
+    """Arrays as themselves and the rest as JSON, in a zip whose checksums reveal damage."""
+    values = {f.name: getattr(record, f.name) for f in fields(record)}
+    arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
+    rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=asdict)
+    with atomic(path) as stream:
+        np.savez_compressed(stream, json=np.frombuffer(rest.encode(), np.uint8), **arrays)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    return json.loads(arrays.pop("json").tobytes()) | arrays

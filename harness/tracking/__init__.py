@@ -1,0 +1,1 @@
+"""Mirroring stored results into MLflow."""

@@ -1,0 +1,1 @@
+"""Handcrafted methods and controls."""
