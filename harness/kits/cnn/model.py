@@ -1,0 +1,90 @@
+"""The base of every network plugin: supply `build`, and get the one trainer."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from harness.contracts.component import Kind
+from harness.contracts.method import Context, Cost, Method, Training, Workload
+from harness.contracts.samples import Samples
+from harness.kits.cnn import feed, fitted, sizing, trainer
+from harness.kits.cnn.sgd import SGD
+
+if TYPE_CHECKING:
+    from harness.kits.cnn.fitted import Fitted
+
+
+class Model(Method):
+    """A network. Only `build` is required; the other hooks adjust the trainer."""
+
+    kind: ClassVar[Kind] = "model"
+    uses_gpu: ClassVar[bool] = True
+    score_meaning: ClassVar[str] = "the network's softmax output, not a calibrated probability"
+
+    epochs: int = Field(15, ge=1)
+    """Passes over the training side. The last one is scored."""
+    batch: int = Field(32, ge=1)
+    """The most samples in a step."""
+    rate: float = Field(0.01, gt=0)
+    """The learning rate, before the schedule."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """The momentum of SGD."""
+    weight_decay: float = Field(0.0005, ge=0)
+    """The L2 penalty on every parameter."""
+    precision: Literal["auto", "float32"] = "auto"
+    """`auto` trains in bfloat16 where the hardware gains and the pixels have 8 bits."""
+    strip_order: Literal["random", "in-order"] = "random"
+    """How an epoch picks its one strip of each image, with a strip patcher."""
+
+    @abstractmethod
+    def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
+        """A network from floats of (batch, slots, height, width) to logits of (batch, classes).
+
+        Torch's generator is seeded for it. Raise `Inapplicable` when the patches do not suit.
+        """
+
+    def scaling(self, train: Training) -> tuple[float, float]:
+        """The offset and the unit of the input: a network sees (pixel - offset) / unit."""
+        return feed.mean_and_spread(train.samples)
+
+    def batch_size(self, patches_per_cut: int) -> int:
+        """The most samples in a step, given how many slots were handed over one by one."""
+        return self.batch
+
+    def optimiser(self, network: nn.Module) -> "torch.optim.Optimizer | SGD":
+        """Any torch optimiser. The default is SGD, with a fast step for wide dense layers."""
+        return SGD(network, self.rate, self.momentum, self.weight_decay)
+
+    def schedule(self, epoch: float) -> float:
+        """The factor on the optimiser's rate, at a point from 0 up to `epochs`."""
+        return 1.0
+
+    def augment(self, inputs: Tensor) -> Tensor:
+        """Vary a scaled training batch, with torch's generator. Never called for scoring."""
+        return inputs
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """One loss a sample. The trainer weights them by class and takes the mean."""
+        return nn.functional.cross_entropy(logits, labels, reduction="none")
+
+    def precision_on(self, workload: Workload) -> str:
+        return "float32"
+
+    def cost(self, workload: Workload) -> Cost:
+        return sizing.estimate(self, workload)
+
+    def fit(self, train: Training, context: Context) -> "Fitted":
+        return trainer.fit(self, train, context)
+
+    def score(self, fitted: "Fitted", samples: Samples, context: Context) -> np.ndarray:
+        return fitted.logits(samples).double().softmax(1).cpu().numpy()
+
+    def dump(self, fitted: "Fitted") -> dict[str, Any]:
+        return fitted.arrays()
+
+    def restore(self, saved: dict[str, Any], context: Context) -> "Fitted":
+        return fitted.restore(self.build, saved, torch.device(context.device))
