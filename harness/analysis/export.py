@@ -1,0 +1,84 @@
+"""Flat rows as CSV, JSON and LaTeX, in which every label stays text."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Rows = Sequence[Mapping[str, Any]]
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    # Braces stop `[` and `*` from becoming arguments of the line break before them.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def visible(text: str) -> str:
+    """The text with its control characters spelled out, so that none acts on a terminal."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def columns(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def cell(value: Any) -> str:
+    """A value as a person reads it in a table."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    return visible(str(value))
+
+
+def to_json(rows: Rows) -> str:
+    finite = [
+        {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+        for row in rows
+    ]
+    return json.dumps(finite, indent=1) + "\n"
+
+
+def to_csv(rows: Rows) -> str:
+    """Numbers in full. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if not rows:
+        return ""
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    names = columns(rows)
+    for values in (names, *([row.get(name) for name in names] for row in rows)):
+        writer.writerow(_inert(v) if isinstance(v, str) else v for v in values)
+    return stream.getvalue()
+
+
+def to_latex(rows: Rows) -> str:
+    """A `tabular` that needs no package."""
+    if not rows:
+        return ""
+    names = columns(rows)
+    align = "".join("l" if any(isinstance(r.get(n), str) for r in rows) else "r" for n in names)
+    head, *body = (
+        " & ".join(re.sub("-(?=-)", "-{}", cell(v).translate(LATEX)) for v in values) + r" \\"
+        for values in (names, *([row.get(name) for name in names] for row in rows))
+    )
+    lines = [rf"\begin{{tabular}}{{{align}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _inert(text: str) -> str:
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + visible(text)
