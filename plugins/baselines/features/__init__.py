@@ -1,0 +1,1 @@
+"""Texture features: plain functions from (patches, height, width) to (patches, features)."""
