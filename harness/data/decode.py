@@ -1,0 +1,95 @@
+"""Image files as the methods see them: one plane, on the stored grid, at the stored depth."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from os import PathLike, fspath
+from os.path import splitext
+from typing import BinaryIO, Protocol, cast, get_args
+
+import numpy as np
+
+from harness.data.channel import Channel
+from harness.data.header import Header as Header
+from harness.data.header import Unreadable, exotic
+from harness.data.suffixes import RAW
+from harness.errors import InputError, suggest
+
+SIGNATURES = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pnm>P[1-6][\s#])"
+    rb"|(?P<pillow>\xff\xd8\xff|BM|GIF8|RIFF....WEBP)",
+    re.DOTALL,
+)
+"""Each group is named after its module in `formats`. A file's content decides, not its name."""
+
+
+class Reader(Protocol):
+    def headers(self, file: BinaryIO) -> list[Header]: ...
+    def read(self, file: BinaryIO, channel: Channel, page: int) -> np.ndarray: ...
+
+
+def probe(path: str | PathLike[str]) -> list[Header]:
+    """Describe each page of a file without decoding it. A thumbnail is no page."""
+    with _opened(path) as (reader, file):
+        return reader.headers(file)
+
+
+def read_image(path: str | PathLike[str], channel: Channel = "grey", page: int = 0) -> np.ndarray:
+    """One page of a file as a 2-D `uint8` or `uint16` array, never rotated or resized."""
+    if channel not in get_args(Channel):
+        raise InputError(f"There is no channel '{channel}'. {suggest(channel, get_args(Channel))}")
+    with _opened(path) as (reader, file):
+        return reader.read(file, channel, page)
+
+
+@contextmanager
+def _opened(path: str | PathLike[str]) -> Iterator[tuple[Reader, BinaryIO]]:
+    """The open file and its reader. Whatever goes wrong with them becomes an `InputError`."""
+    _reading.now = True
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123  A Path costs a tenth of a small image.
+            start = file.read(12)
+            if not start:
+                raise Unreadable("the file is empty; copy it again from its source")
+            if splitext(fspath(path))[1].lower() in RAW:  # noqa: PTH122
+                raise exotic("a camera's raw file")
+            if (match := SIGNATURES.match(start)) is None:
+                raise exotic("a file that is not TIFF, PNG, JPEG, BMP, PNM, GIF or WebP")
+            file.seek(0)
+            yield _reader(match.lastgroup), file
+    except Unreadable as error:
+        raise InputError(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: there is not enough free memory to decode it") from None
+    except ImportError:
+        raise
+    except Exception as error:  # Decoders raise every kind of error on damaged data.
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"{path}: cannot be opened: {error.strerror}") from None
+        if isinstance(error, NotImplementedError):
+            raise InputError(f"{path}: {exotic(f'this kind of file ({error})')}") from None
+        raise InputError(
+            f"{path}: the file is damaged or truncated ({error}); copy it again from its source"
+        ) from error
+    finally:
+        _reading.now = False
+
+
+@cache
+def _reader(name: str) -> Reader:
+    """Loaded on first use, so that a folder of PNGs does not wait for tifffile."""
+    return cast(Reader, import_module(f"harness.data.formats.{name}"))
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    """Drops the decoders' remarks, which name no file, but only during our own reads."""
+    return not getattr(_reading, "now", False)
+
+
+_reading = threading.local()
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addFilter(_is_not_ours)

@@ -1,0 +1,126 @@
+"""TIFF, through tifffile, which gives the samples as stored."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import BinaryIO
+
+import numpy as np
+from tifffile import COMPRESSION, TIFF, TiffFile, TiffPage
+
+from harness.data.channel import Channel
+from harness.data.colour import Colours, Piece, assemble, band_rows, flatten
+from harness.data.formats.jpeg_tables import tables_digest
+from harness.data.formats.tiff_colours import colours_of
+from harness.data.header import Header, Unreadable, dots_per_inch, exotic, require_page, truncated
+
+MAX_PAGES = 10_000
+WHOLE_BYTES = 1 << 26
+"""A larger page is converted as it is decoded, so that its samples are never all in memory."""
+INCHES = {2: 1.0, 3: 2.54}
+"""Resolution units in an inch, by the unit's code."""
+
+
+def headers(file: BinaryIO) -> list[Header]:
+    with _open(file) as tiff:
+        return [_header(page, file) for page in _real_pages(tiff)]
+
+
+def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
+    with _open(file) as tiff:
+        stat = os.fstat(file.fileno())
+        indices = _known_pages(stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns)
+        if not indices or not page:
+            indices[:] = [real.index for real in _real_pages(tiff)]
+        require_page(page, len(indices))
+        stored = tiff.pages[indices[page]].aspage()
+        header, colours = _header(stored, file), colours_of(stored)
+        if stored.nbytes > WHOLE_BYTES and stored.shaped[0] == 1:
+            return _by_pieces(stored, header, colours, channel)
+        samples = stored.asarray(squeeze=False, maxworkers=1)[:, 0]
+        samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
+        return flatten(samples, header, colours, channel)
+
+
+def _open(file: BinaryIO) -> TiffFile:
+    # These dialects would make tifffile guess at pages instead of reading their tags.
+    return TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)
+
+
+@lru_cache(maxsize=64)
+def _known_pages(*identity: int) -> list[int]:
+    """Room for the indices of a file's real pages, lest each page of a stack parse all others."""
+    return []
+
+
+def _real_pages(tiff: TiffFile) -> list[TiffPage]:
+    """Every page but thumbnails and masks."""
+    count = len(tiff.pages)
+    if count > MAX_PAGES:
+        raise Unreadable(f"{count:,} pages are past the limit of {MAX_PAGES:,}; split the file")
+    if not count or _chain_is_broken(tiff):
+        raise truncated()
+    pages = [page.aspage() for page in tiff.pages]
+    if pages[0].is_dng or (pages[0].is_reduced and pages[0].subifds):
+        raise exotic("a raw file, whose first image is a preview,")
+    if pages[0].is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count:
+        raise exotic("an ImageJ stack without a directory for each page")
+    # Some writers mark their only image as reduced.
+    return [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+
+
+def _chain_is_broken(tiff: TiffFile) -> bool:
+    """tifffile stops quietly at a link to a lost page, so check that the last link is empty."""
+    if tiff.pages.next_page_offset is None:
+        return True
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    return any(tiff.filehandle.read(tiff.tiff.offsetsize))
+
+
+def _header(page: TiffPage, file: BinaryIO) -> Header:
+    colours = colours_of(page)
+    mode = "bilevel" if colours.peak == 1 else colours.model
+    mode += "" if colours.alpha is None else "+alpha"
+    scale = INCHES.get(page.resolutionunit, 0.0) if "XResolution" in page.tags else 0.0
+    dpi = dots_per_inch(*(dots * scale for dots in page.resolution)) if scale else None
+    tables = ""
+    if page.compression == COMPRESSION.JPEG:
+        shared = page.tags.get("JPEGTables")
+        tables = tables_digest(file, shared.valueoffset if shared else page.dataoffsets[0])
+    bits = 16 if colours.peak > 255 else 8
+    header = Header(page.imagelength, page.imagewidth, bits, "TIFF", mode, dpi, tables)
+    _check_data(page)
+    return header
+
+
+def _check_data(page: TiffPage) -> None:
+    if page.compression not in TIFF.DECOMPRESSORS:
+        name = getattr(page.compression, "name", page.compression)
+        raise exotic(f"a TIFF with {name} compression")
+    offsets, counts = np.array(page.dataoffsets), np.array(page.databytecounts)
+    # tifffile would fill a missing strip or tile with black.
+    if len(offsets) < np.prod(page.chunked) or not (offsets.all() and counts.all()):
+        raise truncated()
+    if (offsets + counts).max() > page.parent.filehandle.size:
+        raise truncated()
+
+
+def _by_pieces(page: TiffPage, header: Header, colours: Colours, channel: Channel) -> np.ndarray:
+    pieces = _bands(page, header) if page.is_final else _segments(page)
+    return assemble(pieces, header, colours, channel)
+
+
+def _bands(page: TiffPage, header: Header) -> Iterator[Piece]:
+    """Of uncompressed samples, which are often one strip."""
+    file, dtype = page.parent.filehandle, f"{page.parent.byteorder}u{page.bitspersample // 8}"
+    file.seek(page.dataoffsets[0])
+    for top, bottom in band_rows(header):
+        samples = file.read_array(dtype, (bottom - top) * header.width * page.samplesperpixel)
+        yield top, 0, samples.reshape(bottom - top, header.width, -1)
+
+
+def _segments(page: TiffPage) -> Iterator[Piece]:
+    for samples, (_, _, top, left, _), _ in page.segments(maxworkers=1, buffersize=WHOLE_BYTES):
+        if samples is None:
+            raise truncated()
+        yield top, left, samples[0]
