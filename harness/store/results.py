@@ -5,6 +5,7 @@ results/catalogues/DIGEST.npz       a dataset's images, labels and groups
 results/current/IDENTITY            the key of that configuration's current result
 results/KEY/setup.json
 results/KEY/REPEAT-FOLD.npz         or REPEAT-FOLD.failed.json
+results/KEY/audit.json              the checks of its latest audit
 """
 
 import json
@@ -97,7 +98,7 @@ class Store:
         ).first(setup.protocol.repeats)
 
     def current_keys(self) -> list[str]:
-        return [path.read_text() for path in sorted((self.root / "current").glob("[!.]*"))]
+        return sorted({path.read_text() for path in (self.root / "current").glob("[!.]*")})
 
     def all_keys(self) -> list[str]:
         """Superseded results too."""
@@ -105,6 +106,13 @@ class Store:
 
     def current(self) -> list[Result]:
         return [self.result(key) for key in self.current_keys()]
+
+    def put_audit(self, key: str, rows: list[dict[str, Any]]) -> None:
+        _write(self.root / key / "audit.json", json.dumps(rows, indent=1))
+
+    def audits(self) -> dict[str, list[dict[str, Any]]]:
+        """The rows (`check`, `passed`, `detail`) of each audited result, by its key."""
+        return {p.parent.name: json.loads(p.read_bytes()) for p in self.root.glob("*/audit.json")}
 
     def _setup(self, key: str) -> Setup:
         return Setup.model_validate_json((self.root / key / "setup.json").read_bytes())
