@@ -26,6 +26,10 @@ class Entry:
         return self.row["balanced_accuracy"]
 
     @property
+    def control(self) -> bool:
+        return self.row["family"] == "control"
+
+    @property
     def marks(self) -> list[str]:
         row = self.row
         marks = (
@@ -56,6 +60,21 @@ class Board:
     @cached_property
     def pairs(self) -> dict[tuple[int, int], Pair]:
         return all_pairs([entry.result for entry in self.scored])
+
+    def pair(self, first: Entry, second: Entry) -> Pair | None:
+        """`first` against `second`, or None when their folds differ."""
+        if backwards := self.pairs.get((second.place, first.place)):
+            return backwards.reversed()
+        return self.pairs.get((first.place, second.place))
+
+    def leaders(self, most: int) -> list[Entry]:
+        """The best few, and the controls wherever they rank."""
+        best = {entry.row["method"]: entry.place for entry in reversed(self.scored)}
+        return [
+            entry
+            for entry in self.scored
+            if entry.place < most or (entry.control and best[entry.row["method"]] == entry.place)
+        ]
 
     def best(self, *families: str) -> Entry | None:
         return next((entry for entry in self.scored if entry.row["family"] in families), None)

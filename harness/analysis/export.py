@@ -66,18 +66,24 @@ def to_csv(rows: Rows) -> str:
     return stream.getvalue()
 
 
-def to_latex(rows: Rows) -> str:
-    """A `tabular` that needs no package."""
+def to_latex(rows: Rows, note: str = "") -> str:
+    """A `tabular` that needs no package, with a note in small type under it."""
     if not rows:
         return ""
     names = columns(rows)
-    align = "".join("l" if any(isinstance(r.get(n), str) for r in rows) else "r" for n in names)
+    words = [any(re.search("[a-zA-Z]{2}", cell(row.get(name))) for row in rows) for name in names]
+    align = "".join("l" if text else "r" for text in words)
     head, *body = (
-        " & ".join(re.sub("-(?=-)", "-{}", cell(v).translate(LATEX)) for v in values) + r" \\"
+        " & ".join(map(_typeset, values)) + r" \\"
         for values in (names, *([row.get(name) for name in names] for row in rows))
     )
     lines = [rf"\begin{{tabular}}{{{align}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    lines += [r"\end{tabular}", *([rf"\par{{\footnotesize {_typeset(note)}\par}}"] if note else [])]
+    return "\n".join([*lines, ""])
+
+
+def _typeset(value: Any) -> str:
+    return re.sub("-(?=-)", "-{}", cell(value).translate(LATEX))
 
 
 def _inert(text: str) -> str:

@@ -1,14 +1,18 @@
 """A board's conclusions, in plain words."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from harness.analysis.board import Board, Entry
+from harness.analysis.export import visible
 from harness.analysis.paired import Pair, Unpaired, compare_pair
 from harness.analysis.stats import ALPHA
 
 CLOSE = 0.02
 """A control this near the winner is about as good, however significant the gap."""
+
+Audits = Mapping[str, Sequence[Mapping[str, Any]]]
+"""Rows with `check`, `passed` and `detail`, by the key of the result that was audited."""
 
 
 class Finding(NamedTuple):
@@ -25,12 +29,10 @@ def p_text(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def gap_text(pair: Pair, flip: bool = False) -> str:
-    d = pair.difference
-    mean, low, high = (-d.mean, -d.high, -d.low) if flip else (d.mean, d.low, d.high)
-    p = p_text(pair.p_holm)
+def gap_text(pair: Pair) -> str:
+    d, p = pair.difference, p_text(pair.p_holm)
     return (
-        f"{100 * mean:.1f} points (95% interval {100 * low:.1f} to {100 * high:.1f}; "
+        f"{100 * d.mean:z.1f} points (95% interval {100 * d.low:z.1f} to {100 * d.high:z.1f}; "
         f"Holm p {p if p.startswith('<') else f'= {p}'})"
     )
 
@@ -85,49 +87,66 @@ def verdicts(board: Board) -> list[Finding]:
     by_sign: dict[int | None, list[Entry]] = {1: [], 0: [], -1: [], None: []}
     for other in board.scored:
         if other is not top:
-            pair = _pair(board, top, other)
-            sign = None if pair is None else pair.sign * (1 if top.place < other.place else -1)
-            by_sign[sign].append(other)
+            pair = board.pair(top, other)
+            by_sign[pair.sign if pair else None].append(other)
     texts = []
     if tied := by_sign[0]:
         texts.append(f"It cannot be told apart from {names(tied)}.")
-    if beaten := by_sign[1]:
-        lead = _versus(board, top, beaten[0])
+    if (beaten := by_sign[1]) and (nearest := board.pair(top, beaten[0])):
         rest = f" It also beats {names(beaten[1:], 3)}." if beaten[1:] else ""
-        texts.append(lead + rest)
-    texts += [_versus(board, top, other) for other in by_sign[-1]]
+        texts.append(f"It beats {beaten[0].marked} by {gap_text(nearest)}.{rest}")
+    if better := by_sign[-1]:
+        texts.append(f"On the folds that they share, it loses to {names(better)}.")
     if apart := by_sign[None]:
         texts.append(f"It is not paired with {names(apart)}: their folds differ.")
-    cnn, baseline = board.best("cnn"), board.best("baseline")
-    if cnn and baseline:
-        pair = _pair(board, cnn, baseline)
-        sign = pair.sign * (1 if cnn.place < baseline.place else -1) if pair else 0
-        answer = {1: "Yes", 0: "Not shown", -1: "No"}[sign]
-        question = "Does the best CNN beat the best baseline?"
-        texts.append(f"{question} {answer}: {_versus(board, cnn, baseline)}")
+    if (cnn := board.best("cnn")) and (baseline := board.best("baseline")):
+        texts.append(_cnn_against_baseline(board, cnn, baseline))
     return [Finding("plain", text) for text in texts]
 
 
-def _pair(board: Board, a: Entry, b: Entry) -> Pair | None:
-    return board.pairs.get((min(a.place, b.place), max(a.place, b.place)))
+def audit_findings(board: Board, audits: Audits) -> list[Finding]:
+    """Every failed check, and how the winner's audit went."""
+    found = []
+    for entry in board.entries:
+        rows = audits.get(entry.result.setup.key, [])
+        for row in rows:
+            if row["passed"] is False:
+                text = f"{entry.name} FAILED the audit's {row['check']} check: {row['detail']}"
+                found.append(Finding("alarm", visible(text)))
+        if entry is not board.winner:
+            continue
+        if not rows and entry.row["balanced_accuracy_low"] > board.chance:
+            text = "It has not been audited: 'harness audit' tests whether it reads the scene."
+            found.append(Finding("plain", text))
+        elif rows and not any(row["passed"] is False for row in rows):
+            passed = ", ".join(row["check"] for row in rows if row["passed"]) or "no check"
+            undecided = ", ".join(row["check"] for row in rows if row["passed"] is None)
+            text = f"In its audit it passed {passed}" + f"; no verdict on {undecided}" * bool(
+                undecided
+            )
+            found.append(Finding("plain", visible(f"{text}.")))
+    return found
 
 
-def _versus(board: Board, a: Entry, b: Entry) -> str:
-    if (pair := _pair(board, a, b)) is None:
-        return f"{a.marked} and {b.marked} were tested on different folds, and are not paired."
-    # On the folds that both have, the lower-ranked one may be ahead.
-    flip = pair.difference.mean < 0
-    ahead, behind = sorted((a, b), key=lambda entry: entry.place, reverse=flip)
-    if pair.significant:
-        return f"{ahead.marked} beats {behind.marked} by {gap_text(pair, flip)}."
-    return (
-        f"{ahead.marked} and {behind.marked} cannot be told apart; "
-        f"the first leads by {gap_text(pair, flip)}."
-    )
+def conclusions(board: Board, audits: Audits) -> list[Finding]:
+    """All that follows the headline."""
+    found = [*verdicts(board), *audit_findings(board, audits), *cautions(board)]
+    return sorted(found, key=lambda finding: ["plain", "alarm", "warning"].index(finding.tone))
+
+
+def _cnn_against_baseline(board: Board, cnn: Entry, baseline: Entry) -> str:
+    a, b = f"best CNN, {cnn.marked},", f"best baseline, {baseline.marked}"
+    if (pair := board.pair(cnn, baseline)) is None:
+        return f"The {a} is not paired with the {b}: their folds differ."
+    if pair.sign > 0:
+        return f"The {a} beats the {b}, by {gap_text(pair)}."
+    if pair.sign < 0:
+        return f"The {a} loses to the {b}, by {gap_text(pair.reversed())}."
+    return f"The {a} cannot be told apart from the {b}: they differ by {gap_text(pair)}."
 
 
 def _rival_control(board: Board, winner: Entry) -> list[Finding]:
-    for control in (entry for entry in board.scored if entry.row["family"] == "control"):
+    for control in (entry for entry in board.scored if entry.control):
         try:
             # Not adjusted: with more configurations the same gap would look ever more like a tie.
             tied = compare_pair(winner.result, control.result).p >= ALPHA
@@ -138,7 +157,7 @@ def _rival_control(board: Board, winner: Entry) -> list[Finding]:
             how = "is about as good as" if close else "is not shown to be worse than"
             how = "scores higher than" if control.score - winner.score > CLOSE else how
             if control.row["balanced_accuracy_low"] > board.chance:
-                so = "The classes differ in a way that needs no device trace: run `harness audit`."
+                so = "A high score here need not come from the device: see 'harness audit'."
             else:
                 so = "The evidence for the winner is weak."
             text = (

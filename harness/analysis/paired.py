@@ -35,6 +35,12 @@ class Pair:
         """1 when `first` is better, -1 when `second` is, and 0 when they cannot be told apart."""
         return self.significant * (1 if self.difference.mean > 0 else -1)
 
+    def reversed(self) -> "Pair":
+        d = self.difference
+        t = None if d.t is None else -d.t
+        mirror = Difference(-d.mean, -d.high, -d.low, d.p, d.folds, t, d.better, d.equal, d.worse)
+        return Pair(self.second, self.first, mirror, self.p_holm)
+
 
 def compare_pair(first: Result, second: Result) -> Difference:
     """Balanced accuracy of `first` minus `second` on the folds that both have, or `Unpaired`."""

@@ -80,7 +80,7 @@ def _table(board: Board) -> Table:
     for entry in board.entries:
         name = Text(entry.name)
         name.highlight_regex(" on .*", "dim")
-        if entry.row["family"] == "control":
+        if entry.control:
             name.append(" (control)", "cyan")
         if entry.row["protocol"] != board.protocol:
             name.append(f" ({entry.row['protocol']})")

@@ -12,6 +12,7 @@ from rich.text import Text
 from harness.analysis.export import Rows, cell, columns, to_csv, to_json, to_latex, visible
 
 PIPED_WIDTH = 1000
+NO_RESULTS = "This folder has no results yet. Try: harness run --grid quick"
 
 
 class Format(StrEnum):

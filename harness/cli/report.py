@@ -1,0 +1,41 @@
+"""`harness report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.errors import InputError
+
+
+def report(
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
+    export: Annotated[
+        Path | None,
+        typer.Option(
+            file_okay=False, help="Also write figures (PDF) and tables (LaTeX, CSV) here."
+        ),
+    ] = None,
+) -> None:
+    """Write the conclusions, tables and figures as one self-contained HTML file."""
+    from harness.report.files import export_files
+    from harness.report.page import write_report
+    from harness.store.results import Store
+
+    store = Store()
+    if not (stored := store.current()):
+        raise InputError(output.NO_RESULTS)
+    audits = store.audits()
+    try:
+        write_report(stored, out, audits)
+        output.out.print(f"Wrote {out.absolute()}", soft_wrap=True)
+        if export:
+            written = export_files(stored, export, audits)
+            output.out.print(f"Wrote {len(written)} files in {export.absolute()}", soft_wrap=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the report ({error}). Give --out or --export another place."
+        ) from error

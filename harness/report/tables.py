@@ -1,0 +1,137 @@
+"""The report's tables, as data: the page draws them in HTML, and the export writes them out."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from harness.analysis.board import Board, Entry
+from harness.analysis.export import visible
+from harness.analysis.findings import gap_text
+from harness.analysis.metrics import confusion
+from harness.report import drawing
+from harness.report.drawing import INK, LETTER, WIDTH
+
+MOST_PAIRED = 20
+BLUE, RED = "#2563b8", "#c2410c"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    colour: str = BLUE
+    strength: float = 0.0
+    """From 0, white, to 1, the full colour."""
+    hint: str = ""
+
+    @property
+    def fill(self) -> str:
+        channels = (255 + self.strength * (value - 255) for value in bytes.fromhex(self.colour[1:]))
+        return "#" + bytes(map(round, channels)).hex()
+
+    @property
+    def dark(self) -> bool:
+        return self.strength > 0.7
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: list[str]
+    columns: list[str]
+    cells: list[list[Cell]]
+
+    def draw(self, title: str) -> Figure:
+        left = 0.25 + LETTER * max(map(len, self.rows))
+        side = min((WIDTH - left - 0.2) / len(self.columns), 0.5)
+        size, letters = side * len(self.rows), min(8, 26 * side)
+        figure = drawing.canvas(size + 0.8)
+        axes = drawing.panel(figure, (WIDTH - size + left - 0.2) / 2, 0.55, size, size)
+        fills = [[list(bytes.fromhex(cell.fill[1:])) for cell in row] for row in self.cells]
+        axes.pcolormesh(np.array(fills, np.uint8), edgecolors="white", linewidth=0.5)
+        for y, row in enumerate(self.cells):
+            axes.text(-0.15, y + 0.5, self.rows[y], ha="right", va="center", size=letters)
+            axes.text(y + 0.5, -0.15, self.columns[y], ha="center", size=letters)
+            for x, cell in enumerate(row):
+                if cell.text:
+                    ink = "white" if cell.dark else INK
+                    axes.text(
+                        x + 0.5, y + 0.5, cell.text, ha="center", va="center", size=letters, c=ink
+                    )
+        axes.invert_yaxis()
+        axes.set_axis_off()
+        figure.suptitle(title, size=8, y=1 - 0.05 / figure.get_figheight())
+        return figure
+
+
+def significance(board: Board) -> Matrix:
+    """The row's lead over the column in points, coloured where it is significant."""
+    shown = board.leaders(MOST_PAIRED)
+    cells = [[_lead(board, a, b) for b in shown] for a in shown]
+    return Matrix([drawing.label(e, 52) for e in shown], [f"#{e.place + 1}" for e in shown], cells)
+
+
+def confusion_counts(entry: Entry) -> np.ndarray:
+    return np.sum([confusion(f, entry.result.catalogue) for f in entry.result.folds], axis=0)
+
+
+def confusion_matrix(entry: Entry) -> Matrix:
+    """Per cent of each true class's images, over all folds."""
+    counts = confusion_counts(entry)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    cells = [
+        [
+            Cell(
+                text=(
+                    "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
+                ),
+                colour=BLUE if true == given else RED,
+                strength=share**0.75,
+                hint=f"{counts[true, given]:,} of {counts[true].sum():,}",
+            )
+            if share
+            else Cell()
+            for given, share in enumerate(row)
+        ]
+        for true, row in enumerate(shares.tolist())
+    ]
+    classes = [drawing.shorten(visible(name), 28) for name in entry.result.catalogue.classes]
+    if max(map(len, classes)) <= 5 and len(classes) <= 6:
+        return Matrix(classes, classes, cells)
+    letters = [_letters(i) for i in range(len(classes))]
+    return Matrix([f"{c} ({k})" for c, k in zip(classes, letters, strict=True)], letters, cells)
+
+
+def tally_rows(entry: Entry) -> list[dict[str, Any]]:
+    """How often each item of each tally occurred, commonest first."""
+    tallies: dict[str, Counter[str]] = {}
+    for fold in entry.result.folds:
+        for name, items in fold.log.tallies.items():
+            tallies.setdefault(name, Counter()).update(dict.fromkeys(items, 1))
+    folds = len(entry.result.folds)
+    return [
+        {"tally": name, "item": item, "folds": count, "share_of_folds": count / folds}
+        for name, counts in tallies.items()
+        for item, count in counts.most_common()
+    ]
+
+
+def _letters(index: int) -> str:
+    """A, B, ... Z, AA: numbers would be mistaken for classes that are named by number."""
+    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def _lead(board: Board, a: Entry, b: Entry) -> Cell:
+    if a is b:
+        return Cell()
+    if (pair := board.pair(a, b)) is None:
+        return Cell("n/a", hint="Their folds differ, so they are not paired.")
+    points, hint = (
+        100 * pair.difference.mean,
+        f"#{a.place + 1} minus #{b.place + 1}: {gap_text(pair)}",
+    )
+    text = f"{points:+z.{0 if abs(points) >= 9.95 else 1}f}"
+    if pair.significant:
+        return Cell(text, BLUE if pair.sign > 0 else RED, 0.85, hint)
+    return Cell(text, drawing.MUTED, 0.1, hint)
