@@ -1,14 +1,20 @@
 """The kit that turns a feature function into a baseline."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import PositiveInt, field_validator
 
-from harness.contracts.method import Context, Cost, Method, Training, Workload
+from harness.contracts.method import Context, Cost, Log, Method, Training, Workload
 from harness.contracts.samples import Samples
-from harness.errors import Inapplicable, InputError
+from harness.errors import Inapplicable, InputError, suggest
+from harness.kits.features import estimate, estimators, inner, nystroem, scaling, svm, tuning
+from harness.kits.features.kernel import scale_gamma
+from harness.kits.features.selection import Fusion, check_criterion
+
+UNNAMED_FEATURES = 100
+"""How many features the plan assumes when a baseline does not name them."""
 
 
 class FeatureBaseline(Method):
@@ -18,49 +24,143 @@ class FeatureBaseline(Method):
     """What `extract` takes on one core, for the plan."""
     min_size: ClassVar[int] = 1
     """The shortest side of a patch that `extract` can work on."""
+    score_meaning: ClassVar[str] = (
+        "the SVM's margin for the class against its strongest rival, averaged over the patches: "
+        "above 0 it wins, and 1 is the edge of the margin; not a probability"
+    )
 
     tune: bool = True
     """Choose C and gamma on grouped inner folds. Otherwise C is 10 and gamma is `scale`."""
     select: Literal["none", "fusion"] = "none"
     """With `fusion`, five searches vote on the features, inside every fold."""
-    keep: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"
+    keep: PositiveInt | Literal["auto"] = "auto"
     """How many features `select` keeps; `auto` takes the best number on inner folds."""
     criterion: str = "trace"
     """What `select` maximises: the separability `trace`, or a scikit-learn scorer (slow)."""
 
     @abstractmethod
     def extract(self, patches: np.ndarray) -> np.ndarray:
-        """(n, features) numbers from (n, height, width) `uint8` or `uint16` patches."""
+        """(n, features) finite numbers from (n, height, width) `uint8` or `uint16` patches."""
 
     def feature_names(self) -> list[str]:
         """A name for each column of `extract`. Without them, the columns are numbered."""
         return []
 
+    def classifier(self, seed: int) -> Any:
+        """Override this to return a scikit-learn classifier, which replaces the tuned SVM."""
+        return None
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        replaced = cls.classifier is not FeatureBaseline.classifier
+        if replaced and cls.score_meaning == FeatureBaseline.score_meaning:
+            cls.score_meaning = (
+                "the classifier's probability for the class, or its decision value if it gives "
+                "none, averaged over the patches; not calibrated"
+            )
+
+    @field_validator("criterion")
+    @classmethod
+    def _known_criterion(cls, name: str) -> str:
+        if name != "trace":
+            from sklearn.metrics import get_scorer_names
+
+            if name not in (valid := get_scorer_names()):
+                raise ValueError(f"'{name}' is no scorer. {suggest(name, ['trace', *valid])}")
+        return name
+
     def cost(self, workload: Workload) -> Cost:
         if min(workload.height, workload.width) < self.min_size:
-            raise Inapplicable(f"{self.name} needs patches of {self.min_size} px or more")
-        pixels = (workload.train_samples + workload.test_samples) * workload.sample_pixels
-        return Cost(seconds=1.0, memory=1 << 28, once_seconds=pixels * self.seconds_per_pixel)
+            raise Inapplicable(
+                f"{self.name} needs patches of at least {self.min_size} px a side, and these are "
+                f"{workload.height}x{workload.width}. Give the patcher a larger size."
+            )
+        named, selections = len(self.feature_names()), 0
+        features, samples = (
+            named or UNNAMED_FEATURES,
+            workload.train_samples + workload.test_samples,
+        )
+        if self.select == "fusion":
+            check_criterion(self.criterion, named)
+            selections = 1 + inner.FOLDS * (self.keep == "auto")
+        return Cost(
+            seconds=estimate.seconds(workload, features, self.tune, selections),
+            memory=estimate.memory(workload, features),
+            once_seconds=samples * workload.sample_pixels * self.seconds_per_pixel,
+            disk=8 * samples * features,
+        )
 
     def fit(self, train: Training, context: Context) -> dict[str, Any]:
-        from sklearn.svm import SVC
-
-        x = self._features(train.samples)
-        mean, scale = x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), np.inf)
-        svm = SVC(C=10, class_weight="balanced").fit((x - mean) / scale, train.labels)
-        return {"mean": mean, "scale": scale, "svm": svm}
+        features, rng = self._features(train.samples), np.random.default_rng(context.seed)
+        width, state = features.shape[1], scaling.fit(features)
+        x = scaling.apply(state, features, np.float32)
+        del features
+        classifier = self.classifier(context.seed % 2**32)
+        if self.select == "fusion":
+            fusion = Fusion(x, train.labels, train.groups, self.criterion, classifier, rng)
+            kept = fusion.select(fusion.best_size() if self.keep == "auto" else self.keep)
+            x, state = x.take(kept, axis=1), {key: value[kept] for key, value in state.items()}
+            names = self.feature_names() or [f"feature_{column}" for column in range(width)]
+            context.log.tally("selected_features", [names[column] for column in state["columns"]])
+        context.log.note(features=x.shape[1])
+        if classifier is not None and x.shape[1]:
+            model = {"classifier": estimators.fit(classifier, x, train.labels)}
+        else:
+            model = fit_svm(x, train, self.tune, rng, context.log)
+        return {"width": width, **state, **model}
 
     def score(self, fitted: dict[str, Any], samples: Samples, context: Context) -> np.ndarray:
-        x = (self._features(samples) - fitted["mean"]) / fitted["scale"]
-        scores = fitted["svm"].decision_function(x)
-        return scores if scores.ndim == 2 else np.stack([-scores, scores], 1)
+        features = self._features(samples)
+        if features.shape[1] != fitted["width"]:
+            raise InputError(
+                f"{self.name} was fitted on {fitted['width']} features, but these patches give "
+                f"{features.shape[1]}. Make `extract` return as many for every patch."
+            )
+        x = scaling.apply(fitted, features)
+        if "classifier" in fitted:
+            return estimators.score(fitted["classifier"], x)
+        return svm.score(fitted, x)
 
     def _features(self, samples: Samples) -> np.ndarray:
-        key = self.model_dump_json(exclude=set(FeatureBaseline.model_fields))
-        return samples.features(self._checked, f"extract {key}").astype(np.float64)
+        # The kit's parameters leave the features as they are, so its variants share one cache.
+        own = self.model_dump_json(exclude=set(FeatureBaseline.model_fields))
+        return samples.features(self._extract_checked, f"extract {own}")
 
-    def _checked(self, batch: np.ndarray) -> np.ndarray:
-        x = np.asarray(self.extract(batch[:, 0]))
-        if x.ndim != 2 or len(x) != len(batch) or not np.isfinite(x).all():
-            raise InputError(f"{self.name}: extract must return one row of finite numbers a patch")
-        return x
+    def _extract_checked(self, batch: np.ndarray) -> np.ndarray:
+        x, names = np.asarray(self.extract(batch[:, 0])), self.feature_names()
+        if x.ndim != 2 or len(x) != len(batch) or not x.size or x.dtype.kind not in "biuf":
+            raise InputError(
+                f"{self.name}: `extract` returned {x.dtype} of shape {x.shape} for {len(batch)} "
+                f"patches. Return real numbers of shape ({len(batch)}, features)."
+            )
+        if names and len(names) != x.shape[1]:
+            raise InputError(
+                f"{self.name}: `extract` returned {x.shape[1]} features, but `feature_names` has "
+                f"{len(names)}. Give one name for each column."
+            )
+        if not np.isfinite(x).all():
+            column = int(np.isfinite(x).all(axis=0).argmin())
+            raise InputError(
+                f"{self.name}: `extract` returned NaN or infinity for feature "
+                f"{names[column] if names else column}. Every feature must be finite, also on a "
+                "blank patch: look for a division by zero or a logarithm of it."
+            )
+        return x if x.dtype == np.float32 else x.astype(np.float64, copy=False)
+
+
+def fit_svm(
+    x: np.ndarray, train: Training, tune: bool, rng: np.random.Generator, log: Log
+) -> dict[str, Any]:
+    """Tune and fit the SVM on standardised features, and log the choices."""
+    cost, gamma = svm.DEFAULT_C, scale_gamma(x.shape[1])
+    if tune and (folds := inner.InnerFolds.draw(train.labels, train.groups, rng)).splits:
+        cost, gamma = tuning.tune(x, train.labels, train.images, folds)
+    elif tune:
+        log.note(tuning="skipped: too few groups for inner folds")
+    log.note(C=cost, gamma=gamma)
+    if nystroem.needed(counts := np.bincount(train.labels)):
+        log.note(kernel="Nystroem approximation", landmarks=nystroem.landmarks(counts))
+        return nystroem.fit(x, train.labels, cost, gamma, rng)
+    log.note(kernel="exact")
+    return svm.fit_exact(x, train.labels, cost, gamma)

@@ -1,0 +1,34 @@
+"""Roughly what a fold of the feature kit takes on one core."""
+
+import numpy as np
+
+from harness.contracts.method import Workload
+from harness.kits.features import inner, nystroem
+
+
+def seconds(workload: Workload, features: int, tune: bool, selections: int) -> float:
+    n, k = workload.train_samples, workload.classes
+    entry = 2e-9 + 1.5e-11 * features
+    tuned = min(n, k * inner.quota(k))
+    total = 0.005 + 2e-8 * n * features + selections * (2e-4 * features + 6e-9 * features**3)
+    if tune:
+        total += 4e-4 * k**2 + tuned**2 * (entry + 1e-7)
+    if nystroem.needed(counts := _counts(workload)):
+        size = nystroem.landmarks(counts)
+        total += n * (k - 1) * size * (entry + 4e-11 * size)
+        n = nystroem.CANDIDATES
+    return total + (2 * n + workload.test_samples) * n * entry
+
+
+def memory(workload: Workload, features: int) -> int:
+    counts = _counts(workload)
+    duel = 2 * int(counts[0])
+    kernel = 5 * duel**2
+    if nystroem.needed(counts):
+        kernel = 4 * duel * nystroem.landmarks(counts) + (300 << 20)
+    return (150 << 20) + kernel + 24 * workload.train_samples * features + 32 * features**2
+
+
+def _counts(workload: Workload) -> np.ndarray:
+    classes = max(workload.classes, 2)
+    return np.full(classes, workload.train_samples // classes)
