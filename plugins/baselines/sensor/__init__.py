@@ -1,0 +1,1 @@
+"""Traces that a sensor leaves at fixed positions: defects and noise patterns."""
