@@ -1,0 +1,54 @@
+"""`harness ui`."""
+
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+
+def ui(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="If it is busy, the next free one is used.")
+    ] = 5000,
+) -> None:
+    """Browse and compare the results in MLflow."""
+    from harness.errors import InputError
+    from harness.store.results import Store
+    from harness.tracking.mirror import Mirror
+    from harness.tracking.server import HOST, free_port, serving
+    from harness.tracking.settings import load_tracking
+    from harness.tracking.view import ranking_link
+
+    tracking, store = load_tracking(), Store()
+    remote = tracking.tracking_uri.startswith(("http://", "https://"))
+    if not remote and not tracking.tracking_uri.startswith(
+        ("sqlite", "postgres", "mysql", "mssql")
+    ):
+        raise InputError(
+            f"{tracking.shown} has its own interface: open the experiment "
+            f"'{tracking.experiment}' there."
+        )
+    with Mirror(store, tracking) as mirror:
+        if behind := mirror.close():
+            typer.echo(behind, err=True)
+    if mirror.experiment_id is None:
+        raise typer.Exit(1)
+    if not store.all_keys():
+        typer.echo("This folder has no results yet. Try: harness run --grid quick", err=True)
+    if remote:
+        typer.echo(ranking_link(tracking.shown, mirror.experiment_id))
+        return
+
+    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
+            signal.signal(signal.Signals[name], signal.default_int_handler)
+    chosen = free_port(port)
+    busy = f" (port {port} is not free)" if port not in (0, chosen) else ""
+    typer.echo(f"Starting MLflow for {tracking.shown} on port {chosen}{busy}...", err=True)
+    with suppress(KeyboardInterrupt), serving(tracking, chosen) as server:
+        typer.echo(ranking_link(f"http://{HOST}:{chosen}", mirror.experiment_id))
+        typer.echo("Ctrl-C stops it.", err=True)
+        if status := server.wait():
+            typer.echo(f"MLflow's server ended with status {status}.", err=True)
+            raise typer.Exit(1)

@@ -1,0 +1,108 @@
+"""The files of a run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from harness.analysis.export import to_csv
+from harness.analysis.metrics import confusion, fold_metrics
+from harness.store.records import Catalogue, Failure, Fold, Result
+from harness.tracking.entries import safe_key
+from harness.tracking.pictures import confusion_picture, curves_picture
+
+Rows = list[dict[str, Any]]
+
+
+def fold_files(outcome: Fold | Failure, catalogue: Catalogue) -> dict[str, bytes]:
+    if isinstance(outcome, Failure):
+        return {"error.txt": _bytes(f"{outcome.error}\n\n{outcome.details}")}
+    return _csv_files(_tables([outcome], catalogue))
+
+
+def setup_file(result: Result) -> dict[str, bytes]:
+    return {"setup.json": _bytes(result.setup.model_dump_json(indent=1, exclude={"boxes"}))}
+
+
+def configuration_files(result: Result) -> dict[str, bytes]:
+    """The tables of all folds together, and their pictures."""
+    folds, catalogue = result.folds, result.catalogue
+    if not folds:
+        return {}
+    tables = _tables(folds, catalogue)
+    tables["folds"] = [_place(fold) | fold_metrics(fold, catalogue) for fold in folds]
+    pictures = {"confusion.png": confusion_picture(_counts(folds, catalogue), catalogue.classes)}
+    if curves := _mean_curves(folds):
+        epochs = enumerate(zip_longest(*curves.values()), 1)
+        tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
+        pictures["curves.png"] = curves_picture(curves)
+    return _csv_files(tables) | pictures
+
+
+def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
+    classes = catalogue.classes
+    tables: dict[str, Rows] = {
+        "predictions": [row for fold in folds for row in _predictions(fold, catalogue)],
+        "confusion": [
+            {"true": true} | {f"predicted {c}": n for c, n in zip(classes, row, strict=True)}
+            for true, row in zip(classes, _counts(folds, catalogue).tolist(), strict=True)
+        ],
+    }
+    tallies: dict[str, Counter[str]] = {}
+    for fold in folds:
+        for name, columns in fold.log.tables.items():
+            tables.setdefault(f"tables/{safe_key(name)}", []).extend(
+                _place(fold) | dict(zip(columns, row, strict=True))
+                for row in zip_longest(*map(np.atleast_1d, columns.values()))
+            )
+        for name, items in fold.log.tallies.items():
+            tallies.setdefault(name, Counter()).update(dict.fromkeys(items, 1))
+    for name, counts in tallies.items():
+        tables[f"tallies/{safe_key(name)}"] = [
+            {"item": item, "folds": n, "share": n / len(folds)} for item, n in counts.most_common()
+        ]
+    return tables
+
+
+def _predictions(fold: Fold, catalogue: Catalogue) -> Rows:
+    classes, groups, tested = catalogue.classes, catalogue.group_names, fold.tested
+    columns = {
+        "path": catalogue.names[tested].tolist(),
+        "group": [groups[i] for i in catalogue.groups[tested].tolist()],
+        "label": [classes[i] for i in catalogue.labels[tested].tolist()],
+        "predicted": [classes[i] for i in fold.scores.argmax(axis=1).tolist()],
+    } | {f"score {c}": scores for c, scores in zip(classes, fold.scores.T.tolist(), strict=True)}
+    place = _place(fold)
+    rows = zip(*columns.values(), strict=True)
+    return [place | dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _mean_curves(folds: Sequence[Fold]) -> dict[str, list[float]]:
+    """Each epoch's mean over the folds that reached it."""
+    names = dict.fromkeys(name for fold in folds for name in fold.log.curves)
+    return {
+        name: [
+            fmean(y for y in ys if y is not None)
+            for ys in zip_longest(*(fold.log.curves.get(name, []) for fold in folds))
+        ]
+        for name in names
+    }
+
+
+def _counts(folds: Sequence[Fold], catalogue: Catalogue) -> np.ndarray:
+    return np.sum([confusion(fold, catalogue) for fold in folds], axis=0)
+
+
+def _place(fold: Fold) -> dict[str, Any]:
+    return {"repeat": fold.repeat, "fold": fold.fold}
+
+
+def _csv_files(tables: dict[str, Rows]) -> dict[str, bytes]:
+    return {f"{name}.csv": _bytes(to_csv(rows)) for name, rows in tables.items()}
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")

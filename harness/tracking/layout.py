@@ -1,0 +1,189 @@
+"""The names, parameters, metrics, tags and descriptions that results have in MLflow."""
+
+import math
+import re
+import sys
+import time
+from collections.abc import Mapping
+
+from harness.analysis.metrics import fold_metrics
+from harness.analysis.summary import summarise
+from harness.store.records import Failure, Fold, Result, Setup
+from harness.tracking.entries import KEY, MAX_NAME, NAME, Point, clip, digest, safe_key, texts
+
+VERSION = 1
+LAYOUT = "harness.layout"
+IDENTITY = "harness.identity"
+SLOT = "harness.fold"
+STAMP = "harness.stamp"
+"""A digest of the results that a run holds."""
+PARENT = "configuration_run"
+NOTE = "mlflow.note.content"
+
+Outcome = Fold | Failure
+
+
+def slot(outcome: Outcome) -> str:
+    return f"{outcome.repeat}-{outcome.fold}"
+
+
+def fold_stamp(outcome: Outcome) -> str:
+    content = outcome.split if isinstance(outcome, Fold) else outcome.error
+    return digest(VERSION, content, outcome.finished)
+
+
+def fold_status(outcome: Outcome) -> str:
+    return "FINISHED" if isinstance(outcome, Fold) else "FAILED"
+
+
+def status(result: Result, draft: bool) -> str:
+    """Never RUNNING, which a killed process could not take back."""
+    if result.complete:
+        return "FINISHED"
+    return "FAILED" if result.failures else "SCHEDULED" if draft else "KILLED"
+
+
+def span(*outcomes: Outcome) -> tuple[int, int]:
+    """When the first began and the last ended."""
+    starts = [
+        o.finished - (o.fit_seconds + o.score_seconds if isinstance(o, Fold) else 0)
+        for o in outcomes
+    ]
+    now = time.time()
+    ends = (o.finished for o in outcomes)
+    return int(min(starts, default=now) * 1000), int(max(ends, default=now) * 1000)
+
+
+def identity_tags(setup: Setup) -> dict[str, str]:
+    return {KEY: setup.key, IDENTITY: setup.identity, LAYOUT: str(VERSION)}
+
+
+def shared_params(setup: Setup) -> dict[str, object]:
+    """What a fold repeats of its configuration, so that folds can be filtered and grouped."""
+    return {
+        "dataset": setup.dataset.label,
+        "patcher": setup.patcher.label,
+        "method": setup.method.label,
+        "dataset_digest": setup.dataset_digest,
+        "simulated": str(setup.simulated).lower(),
+        "seed": setup.seed,
+    }
+
+
+def params(result: Result) -> dict[str, str]:
+    """MLflow never changes a parameter, so the number of repeats is a tag."""
+    setup, catalogue = result.setup, result.catalogue
+    values = shared_params(setup) | {
+        "family": setup.family,
+        "grouping": setup.grouping,
+        "protocol": str(setup.protocol).partition(" x ")[2],
+        "channel": setup.channel,
+        "device": setup.device,
+        "precision": setup.precision,
+        "classes": ", ".join(catalogue.classes),
+        "images": len(catalogue.names),
+        "groups": len(catalogue.group_names),
+    }
+    for kind in "dataset", "patcher", "method":
+        part = getattr(setup, kind)
+        values |= {f"{kind}.{name}": value for name, value in part.params.items()}
+        values |= {f"{kind}_code": part.code} if part.code else {}
+    return texts(values)
+
+
+def points(result: Result) -> list[Point]:
+    """All at step 0, where the newest value counts and MLflow compares runs with bars."""
+    now = int(time.time() * 1000)
+    return [
+        Point(name, float(value), now)
+        for name, value in summarise(result).items()
+        if isinstance(value, float) or name.startswith("folds_")
+    ]
+
+
+def tags(result: Result) -> dict[str, str]:
+    setup, done = result.setup, f"{len(result.folds)}/{result.folds_expected}"
+    return texts(
+        {
+            NAME: clip(_name(setup) if result.complete else f"[{done}] {_name(setup)}", MAX_NAME),
+            "complete": str(result.complete).lower(),
+            "folds": done,
+            "repeats": setup.protocol.repeats,
+            "command": setup.command,
+        }
+        | _environment(*result.folds)
+    )
+
+
+def note(result: Result, links: Mapping[str, str]) -> str:
+    setup = result.setup
+    lines = [
+        _plain(f"{setup.title}: {setup.protocol}, grouping: {setup.grouping}."),
+        "**The data is simulated.**" if setup.simulated else "",
+        ""
+        if result.complete
+        else f"**Incomplete: {len(result.folds)} of {result.folds_expected} folds are done, "
+        f"and {len(result.failures)} failed.**",
+        " · ".join(f"[{_plain(text)}]({address})" for text, address in links.items()),
+    ]
+    return clip("\n\n".join(filter(None, lines)))
+
+
+def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
+    values = shared_params(setup) | {"repeat": outcome.repeat, "fold": outcome.fold}
+    if isinstance(outcome, Fold):
+        values |= {
+            "split": outcome.split,
+            "train_images": outcome.train_images,
+            "train_samples": outcome.train_samples,
+            "test_images": len(outcome.tested),
+            "test_samples": outcome.test_samples,
+        }
+        values |= {f"note.{name}": value for name, value in outcome.log.notes.items()}
+    return texts(values)
+
+
+def fold_points(result: Result, outcome: Outcome) -> list[Point]:
+    """Curves get a prefix: their `accuracy` is on the training side, and must not be confused."""
+    if not isinstance(outcome, Fold):
+        return []
+    end = span(outcome)[1]
+    found = [Point(*pair, end) for pair in fold_metrics(outcome, result.catalogue).items()]
+    for name, curve in outcome.log.curves.items():
+        key = safe_key(f"epoch_{name}")
+        found += [Point(key, _storable(y), end, epoch) for epoch, y in enumerate(curve, 1)]
+    return found
+
+
+def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
+    name = f"{_name(setup)} | repeat {outcome.repeat} fold {outcome.fold}"
+    own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
+    marks = {NAME: clip(name, MAX_NAME), SLOT: slot(outcome), STAMP: fold_stamp(outcome)}
+    return texts(own) | identity_tags(setup) | marks
+
+
+def fold_note(setup: Setup, link: str) -> str:
+    return f"A fold of [{_plain(setup.title)}]({link})."
+
+
+def _name(setup: Setup) -> str:
+    """The method leads, since tables cut long names short."""
+    return f"{setup.method.label} | {setup.patcher.label} | {setup.dataset.label}"
+
+
+def _environment(*folds: Fold) -> dict[str, str]:
+    """Versions and hardware. Folds may have run on different machines."""
+    seen: dict[str, set[str]] = {}
+    for fold in folds:
+        for name, value in fold.environment.items():
+            seen.setdefault(f"env.{name}", set()).add(str(value))
+    return {name: "; ".join(sorted(values)) for name, values in seen.items()}
+
+
+def _plain(text: str) -> str:
+    """Users' text, shown as it is in Markdown."""
+    return re.sub(r"[^\w ,=]|_", lambda mark: f"&#{ord(mark[0])};", clip(text, 400))
+
+
+def _storable(value: float) -> float:
+    return math.copysign(sys.float_info.max, value) if math.isinf(value) else value
