@@ -112,7 +112,8 @@ class Board:
         return visible(
             f"{len(catalogue.labels):,} images, {len(catalogue.classes)} classes "
             f"(chance {self.chance:.1%}), {self.entries[0].row['groups']:,} groups "
-            f"({setup.grouping}); {self.protocol}; seed {setup.seed}; channel {setup.channel}"
+            f"({setup.grouping}); {self.protocol}; seed {setup.seed}; channel {setup.channel}; "
+            f"data {setup.dataset_digest[:8]}"
         )
 
 

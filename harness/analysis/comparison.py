@@ -98,8 +98,10 @@ def comparison(found: Sequence[Board], audits: Audits) -> RenderableType:
         parts.append(Text("Results under different headings have different folds: never paired."))
     if any(board.pairs for board in found):
         key = (
-            "Leads are in points of balanced accuracy, and * marks Holm p < 0.05. The last column "
-            f"gives the probabilities of worse, equal within {100 * MARGIN:g} point, and better."
+            "Leads are in points of balanced accuracy. * marks p < 0.05 after Holm's adjustment "
+            "over all pairs of a heading, which --method and --patcher narrow; intervals are not "
+            "adjusted. The last column gives the probabilities of worse, equal within "
+            f"{100 * MARGIN:g} point, and better."
         )
     else:
         key = "There is nothing to compare with yet: run a second configuration on the same data."

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from harness.analysis.board import Board, Entry
 from harness.analysis.export import visible
 from harness.analysis.paired import Pair, Unpaired, compare_pair
-from harness.analysis.stats import ALPHA
+from harness.analysis.stats import ALPHA, binomial_interval
 
 CLOSE = 0.02
 """A control this near the winner is about as good, however significant the gap."""
@@ -37,9 +37,20 @@ def gap_text(pair: Pair) -> str:
     )
 
 
-def names(entries: Sequence[Entry], most: int = 5) -> str:
-    more = f" and {len(entries) - most} more" if len(entries) > most else ""
-    return "; ".join(entry.marked for entry in entries[:most]) + more
+def names(entries: Sequence[Entry], most: int = 4) -> str:
+    texts = [entry.marked for entry in entries]
+    if len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def ceiling_note(board: Board) -> str:
+    """Explains lower bounds that several good results would otherwise oddly share."""
+    groups = board.entries[0].row["groups"]
+    ceiling = binomial_interval(1.0, groups).low
+    if all(entry.row["balanced_accuracy_low"] != ceiling for entry in board.scored):
+        return ""
+    return f"With {groups:,} groups, even a perfect score has a lower bound of {ceiling:.1%}."
 
 
 def beats_chance(board: Board) -> bool:
@@ -59,7 +70,7 @@ def cautions(board: Board) -> list[Finding]:
         found.append(Finding("alarm", text))
     if unfinished := [entry for entry in board.entries if entry.marks]:
         failed = sum(entry.row["folds_failed"] for entry in unfinished)
-        text = f"Incomplete: {len(unfinished)} of {len(board.entries)} configurations lack folds"
+        text = f"Incomplete: folds are missing in {len(unfinished)} of {len(board.entries)} results"
         text += f" ({failed} failed)" * bool(failed) + ". Repeat the run to finish them."
         found.append(Finding("alarm" if failed else "warning", text))
     if board.first.setup.simulated:
@@ -116,13 +127,14 @@ def audit_findings(board: Board, audits: Audits) -> list[Finding]:
         if entry is not board.winner:
             continue
         if not rows and entry.row["balanced_accuracy_low"] > board.chance:
-            text = "It has not been audited: 'harness audit' tests whether it reads the scene."
+            text = "The best method is not audited yet: 'harness audit' tests whether it reads the scene."
             found.append(Finding("plain", text))
         elif rows and not any(row["passed"] is False for row in rows):
             passed = ", ".join(row["check"] for row in rows if row["passed"]) or "no check"
             undecided = ", ".join(row["check"] for row in rows if row["passed"] is None)
-            text = f"In its audit it passed {passed}" + f"; no verdict on {undecided}" * bool(
-                undecided
+            text = (
+                f"In its audit the best method passed {passed}"
+                + f"; no verdict on {undecided}" * bool(undecided)
             )
             found.append(Finding("plain", visible(f"{text}.")))
     return found
@@ -142,7 +154,7 @@ def _cnn_against_baseline(board: Board, cnn: Entry, baseline: Entry) -> str:
         return f"The {a} beats the {b}, by {gap_text(pair)}."
     if pair.sign < 0:
         return f"The {a} loses to the {b}, by {gap_text(pair.reversed())}."
-    return f"The {a} cannot be told apart from the {b}: they differ by {gap_text(pair)}."
+    return f"The {a} cannot be told apart from the {b}: the CNN's lead is {gap_text(pair)}."
 
 
 def _rival_control(board: Board, winner: Entry) -> list[Finding]:

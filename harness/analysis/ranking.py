@@ -9,7 +9,7 @@ from rich.text import Text
 
 from harness.analysis.board import Board, Entry, boards
 from harness.analysis.export import visible
-from harness.analysis.findings import Finding, cautions
+from harness.analysis.findings import Finding, cautions, ceiling_note
 from harness.store.records import Result
 
 STYLES = {"plain": "", "warning": "yellow", "alarm": "bold red"}
@@ -19,7 +19,10 @@ def ranking(results: Iterable[Result]) -> RenderableType:
     """One table for each set of comparable results, with what to beware of under it."""
     parts: list[RenderableType] = []
     for board in boards(results):
-        parts += [Text(), *heading(board), _table(board), *lines(cautions(board))]
+        parts += [Text(), *heading(board), _table(board)]
+        if note := ceiling_note(board):
+            parts.append(Text(note, "dim"))
+        parts += lines(cautions(board))
     return Group(*parts[1:])
 
 

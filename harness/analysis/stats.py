@@ -50,7 +50,7 @@ def score_interval(scores: ArrayLike, ratio: float, groups: int) -> Interval:
         return binomial_interval(mean, groups)
     reach = error * float(stdtrit(len(values) - 1, 1 - TAIL))
     # Otherwise one mistake would earn a higher lower bound than a perfect score does.
-    perfect = TAIL ** (1 / groups)
+    perfect = binomial_interval(1.0, groups).low
     low, high = min(mean - reach, perfect), max(mean + reach, 1 - perfect)
     return Interval(mean, max(low, 0.0), min(high, 1.0))
 

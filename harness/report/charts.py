@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
@@ -33,7 +34,7 @@ def charts(board: Board) -> Iterator[Plot]:
         yield Plot(
             "depth",
             "Depth against the SVM",
-            "Networks by depth, with 95% intervals, against the best SVM baselines (dashed).",
+            "Networks by depth, with 95% intervals, and the best SVM baselines that were run (dashed).",
             partial(_draw_depth, board, dict(list(by_depth.items())[:MOST_DEPTH_LINES])),
         )
     if len(board.scored) > 1:
@@ -100,8 +101,6 @@ def _draw_cost(board: Board) -> Figure:
     front = order[np.diff(np.maximum.accumulate(y[order]), prepend=-1) > 0]
     axes.step(x[front], y[front], where="post", color=MUTED, linewidth=0.7, zorder=1)
     axes.scatter(x, y, s=22, c=faces, edgecolors=colours, linewidths=1, zorder=2)
-    for i in sorted({*front, *range(min(len(x), 8))}):
-        axes.annotate(str(i + 1), (x[i], y[i]), (-4, 3), textcoords="offset points", ha="right")
     axes.axhline(100 * board.chance, color=MUTED, linestyle="--", linewidth=0.8)
     decades = np.floor(np.log10(x.min() / 1.2)), np.ceil(np.log10(x.max() * 1.2))
     axes.set(xscale="log", xlim=10.0 ** np.array(decades))
@@ -110,10 +109,25 @@ def _draw_cost(board: Board) -> Figure:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.grid()
+    _number_points(axes, np.column_stack([x, y]))
     keys = [(_dot(c, c), FAMILY_NAMES[f]) for f, c in FAMILIES.items() if c in colours]
     keys += [(_dot("white", MUTED), "incomplete")] * ("white" in faces)
     drawing.legend(figure, keys, len(keys))
     return figure
+
+
+def _number_points(axes: Axes, points: np.ndarray) -> None:
+    """Write each point's rank beside it, best first, wherever that covers nothing."""
+    axes.autoscale_view()
+    spots = axes.transData.transform(points) * 72 / axes.figure.dpi
+    taken = spots
+    for i, spot in enumerate(spots):
+        for offset in ((-9, 0), (9, 0), (0, 8), (0, -8)):
+            if not (abs(taken - spot - offset) < (8.5, 6.5)).all(axis=1).any():
+                style = {"textcoords": "offset points", "ha": "center", "va": "center_baseline"}
+                axes.annotate(str(i + 1), points[i], offset, size=7, **style)
+                taken = np.vstack([taken, spot + offset])
+                break
 
 
 def _dot(face: str, edge: str) -> Line2D:

@@ -50,7 +50,7 @@ def maps(board: Board) -> Iterator[Plot]:
 
 
 def defect_rows(entry: Entry) -> list[dict[str, Any]]:
-    """Each defect, with its commonest onset and the share of folds that found it; commonest first."""
+    """Each defect, with its usual onset and the share of folds that found it; commonest first."""
     onsets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
     for fold in entry.result.folds:
         if table := fold.log.tables.get("defects"):

@@ -60,6 +60,7 @@ def _section(board: Board, audits: Audits) -> dict[str, Any]:
         "board": board,
         "headline": findings.headline(board),
         "findings": findings.conclusions(board, audits),
+        "ceiling": findings.ceiling_note(board),
         "periods": ranking.shows_periods(board),
         "unfolded": {entry.place for entry in [*board.leaders(MOST_RANKED), *unfinished]},
         "audits": {e.place: rows for e in board.entries if (rows := audits.get(e.row["key"]))},

@@ -1,0 +1,86 @@
+import csv
+import io
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from harness.cli.compare import compare
+from harness.cli.report import report
+from harness.cli.results import results
+from harness.errors import InputError
+from harness.store.results import Store
+from support.results import make_result, put_result
+
+app = typer.Typer()
+for command in (results, compare, report):
+    app.command()(command)
+
+
+def run(*args):
+    return CliRunner().invoke(app, args, catch_exceptions=False)
+
+
+@pytest.fixture
+def store(workdir):
+    store = Store()
+    for method, accuracy in [("glcm-svm", 0.6), ("lbp-svm:tune=false", 0.97), ("spam-svm", 0.6)]:
+        put_result(store, make_result(method, accuracy, repeats=1))
+    return store
+
+
+@pytest.mark.parametrize("command", ["results", "compare"])
+def test_an_empty_folder_says_what_to_do(workdir, command):
+    assert "harness run" in run(command).stderr
+    assert json.loads(run(command, "--format", "json").stdout) == []
+    assert not list(workdir.iterdir())
+
+
+def test_there_is_no_report_without_results(workdir):
+    with pytest.raises(InputError, match="no results"):
+        run("report")
+
+
+def test_results_in_every_format(store):
+    rows = json.loads(run("results", "--format", "json").stdout)
+    assert rows[0]["method"] == "lbp-svm:tune=false"
+    table = list(csv.DictReader(io.StringIO(run("results", "--format", "csv").stdout)))
+    assert [float(row["accuracy"]) for row in table] == [row["accuracy"] for row in rows]
+    assert r"balanced\_accuracy" in run("results", "--format", "latex").stdout
+    assert f"{100 * rows[0]['balanced_accuracy']:.1f}" in run("results").stdout
+
+
+def test_compare_adjusts_over_the_pairs_that_are_left(store):
+    rows = json.loads(run("compare", "--format", "json").stdout)
+    assert len(rows) == 3
+    assert min(row["p_holm"] for row in rows) == pytest.approx(3 * min(row["p"] for row in rows))
+    filters = ["--data", "toy", "--method", "lbp-svm", "--method", "glcm-svm"]
+    (row,) = json.loads(run("compare", *filters, "--format", "json").stdout)
+    assert (row["second_method"], row["p_holm"]) == ("glcm-svm", row["p"])
+    assert "lbp-svm:tune=false scores highest" in run("compare").stdout
+
+
+def test_a_mistyped_filter_gets_the_choices(store):
+    with pytest.raises(InputError, match=r"--method glcm matches no .* Did you mean 'glcm-svm'"):
+        run("compare", "--method", "glcm")
+
+
+def test_compare_refuses_different_folds(workdir):
+    for seed in (0, 1):
+        put_result(Store(), make_result("a", 0.8, seed=seed, repeats=1))
+    with pytest.raises(InputError, match="cannot be paired"):
+        run("compare")
+
+
+def test_report_shows_stored_audits(store, workdir):
+    rows = [{"check": "content", "passed": False, "detail": "It reads the scene."}]
+    store.put_audit(store.current_keys()[0], rows)
+    run("report", "--out", "new/page.html")
+    assert "content check: It reads the scene." in (workdir / "new/page.html").read_text("utf-8")
+
+
+def test_a_place_that_cannot_be_written_is_an_input_error(store, workdir):
+    (workdir / "file").touch()
+    with pytest.raises(InputError, match="Cannot write the report"):
+        run("report", "--out", "file/page.html")

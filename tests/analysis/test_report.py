@@ -1,0 +1,112 @@
+import csv
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+from sklearn.metrics import confusion_matrix
+
+from harness.analysis.board import boards
+from harness.contracts.method import Log
+from harness.report.files import export_files
+from harness.report.maps import defect_rows
+from harness.report.page import plots, write_report
+from harness.report.tables import confusion_counts, tally_rows
+from support.results import make_catalogue, make_result, part
+from support.study import changed, failed, network, study, ungrouped
+
+LABELS = ["<b>", "=1+1", "a_b%", "$x^$", "_under", "扫描仪"]
+
+
+def awkward():
+    catalogue = make_catalogue(LABELS)
+    results = [network(label, 0.8, catalogue=catalogue, repeats=1) for label in LABELS]
+    return [changed(result, dataset=part("../<i>$")) for result in results]
+
+
+def test_a_hundred_configurations_in_a_browser(page, tmp_path):
+    results = study(patchers=45, repeats=1)
+    audit = [{"check": "content", "passed": False, "detail": "It reads the scene."}]
+    path, requests = tmp_path / "report.html", []
+    write_report(results, path, {results[-3].setup.key: audit})
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    conclusion = page.locator("main > section").first.inner_text()
+    assert "texture-svm:select=fusion FAILED the audit's content check" in conclusion
+    assert "simulated" in conclusion and "Incomplete" in conclusion
+    kinds = set(page.locator("figure").evaluate_all("all => all.map(f => f.className)"))
+    assert kinds == {"folds", "patchers", "depth", "cost", "curves", "patches", "defects"}
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator(".significance").count() == 2
+    assert page.locator(".tally li").count() == 30
+
+    rows = page.locator("#set-1 .ranking tbody tr:visible")
+    assert rows.count() < 20
+    assert {"brightness", "glcm-svm"} <= set(" ".join(rows.all_inner_texts()).split())
+    page.get_by_text("Show all 94").click()
+    assert rows.count() == 94
+    for width in (1600, 420):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    write_report(awkward(), path)
+    page.goto(path.as_uri())
+    for place in (".ranking", ".confusions", ".methods"):
+        assert all(label in page.locator(place).first.inner_text() for label in LABELS)
+    assert "../<i>$" in page.title()
+
+
+def test_labels_stay_text_in_figures():
+    (board,) = boards(awkward())
+    for plot in plots(board):
+        text = "".join(ElementTree.fromstring(plot.render("svg", board)).itertext())
+        assert "../<i>$ (simulated)" in text
+        if plot.name in ("folds", "curves"):
+            assert all(label in text for label in LABELS)
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        ([], "no results"),
+        ([failed(make_result("a", 0.9))], "No fold has finished"),
+        ([failed(make_result("a", 0.9), keep=1)], "incomplete 1/10"),
+        ([ungrouped(make_result("a", 0.9, family="control"))], "UNGROUPED"),
+    ],
+)
+def test_thin_results_still_get_a_report(tmp_path, results, expected):
+    write_report(results, tmp_path / "report.html")
+    assert expected in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_export(tmp_path):
+    written = {path.name: path for path in export_files(study(repeats=1), tmp_path, {})}
+    assert set(written.values()) == set(tmp_path.iterdir())
+    for name in ("patchers", "curves", "defects", "patches", "cost", "significance", "confusion-1"):
+        assert written[f"1-ageing-simulated-{name}.pdf"].read_bytes().startswith(b"%PDF")
+    assert "2-printers-simulated-depth.pdf" in written
+    with written["1-ageing-simulated-pairs.csv"].open() as stream:
+        assert len(list(csv.DictReader(stream))) == 8 * 7 // 2
+    latex = written["1-ageing-simulated-ranking.tex"].read_text()
+    assert "defect-count on whole & 100.0 & 83.2-100.0" in latex
+    assert "simulated" in latex and "incomplete 3/5" in latex
+
+
+def test_confusions_add_up_over_the_folds():
+    (board,) = boards([make_result("a", 0.7, catalogue=make_catalogue("abc"))])
+    labels = board.first.catalogue.labels
+    each = [confusion_matrix(labels[f.tested], f.scores.argmax(axis=1)) for f in board.first.folds]
+    assert (confusion_counts(board.entries[0]) == sum(each)).all()
+
+
+def test_defects_and_tallies_are_counted_over_the_folds():
+    result, logs = make_result("a", 0.9, repeats=1), [Log() for _ in range(5)]
+    for i, log in enumerate(logs):
+        log.table("defects", row=[-1, i // 4], column=[7, 3], onset=[1 if i else 0, 1])
+        log.tally("selected_features", ["always", "once"][: 1 if i else 2])
+    folds = tuple(replace(fold, log=log) for fold, log in zip(result.folds, logs, strict=True))
+    entry = boards([replace(result, folds=folds)])[0].entries[0]
+    found = [tuple(row.values()) for row in defect_rows(entry)]
+    assert found == [(-1, 7, 1, 1.0), (0, 3, 1, 0.8), (1, 3, 1, 0.2)]
+    assert [(r["item"], r["folds"]) for r in tally_rows(entry)] == [("always", 5), ("once", 1)]
