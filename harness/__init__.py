@@ -8,6 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.api import FoldsFailed as FoldsFailed
+    from harness.api import results as results
+    from harness.api import run as run
     from harness.contracts.dataset import Dataset as Dataset
     from harness.contracts.dataset import Record as Record
     from harness.contracts.method import Context as Context
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from harness.registry.hooks import hookimpl as hookimpl
 
 _HOMES = {
+    "api": ["FoldsFailed", "results", "run"],
     "contracts.dataset": ["Dataset", "Record"],
     "contracts.method": ["Context", "Cost", "Method", "Reads", "Training", "Workload"],
     "contracts.patcher": ["Layout", "Patcher"],

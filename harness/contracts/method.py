@@ -1,7 +1,7 @@
 """The one contract of models and baselines: fit on training samples, then score others."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 

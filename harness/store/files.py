@@ -14,7 +14,7 @@ PARTIAL = ".partial"
 def atomic(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Write under another name, and rename on success. `durable` also survives a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid4().hex}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{uuid4().hex}{PARTIAL}")
     try:
         with partial.open("wb") as stream:
             yield stream

@@ -19,6 +19,7 @@ import numpy as np
 
 from harness.contracts.method import Log
 from harness.errors import InputError
+from harness.store.cache import Cache
 from harness.store.files import atomic
 from harness.store.records import Catalogue, Failure, Fold, Result, Setup
 
@@ -33,6 +34,7 @@ class Store:
     def __init__(self, home: Path = HOME) -> None:
         self.home = home.absolute()
         self.root = self.home / "results"
+        self.cache = Cache(self.home / "cache")
         self._catalogues: dict[str, Catalogue] = {}
         stamp = self.root / "format"
         if stamp.exists() and stamp.read_text().strip() != str(FORMAT):

@@ -1,0 +1,55 @@
+"""`harness run`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli import options as o
+from harness.cli.output import err, out
+
+
+def run(
+    grid: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="A built-in grid or a YAML file.")
+    ] = None,
+    data: o.Datasets = None,
+    patcher: o.Patchers = None,
+    method: o.Methods = None,
+    plugin: o.Plugins = None,
+    folds: o.Folds = None,
+    repeats: o.Repeats = None,
+    seed: o.Seed = None,
+    group_by: o.GroupBy = None,
+    order: o.Order = "",
+    channel: o.Channel = None,
+    device: o.Device = "auto",
+    jobs: o.Jobs = None,
+    memory: o.Memory = None,
+    timeout: o.Timeout = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the folds on a Dask scheduler.")
+    ] = None,
+    dry_run: o.DryRun = False,
+) -> None:
+    """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
+    from harness.analysis.ranking import ranking
+    from harness.grid.request import Request
+    from harness.runner import run as runner
+
+    axes = (data or (), patcher or (), method or (), plugin or ())
+    request = Request(
+        grid, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
+    )
+    means = runner.Means(jobs, memory, timeout, cluster)
+    outcome = runner.run(request, means, out if dry_run else err, dry_run=dry_run)
+    if outcome.results:
+        out.print()
+        out.print(ranking(outcome.results))
+        out.print(f"\nReport: {runner.REPORT}")
+        out.print("Next: `harness ui` to browse the runs, or `harness compare` for significance.")
+    if outcome.problems:
+        err.print(
+            f"\n{len(outcome.problems)} failed. The first: {outcome.problems[0]}", style="red"
+        )
+        err.print("Tracebacks are in MLflow. The same command retries only what is missing.")
+        raise typer.Exit(1)

@@ -1,0 +1,167 @@
+"""Decoding every image of a dataset once, into the cache."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import numpy as np
+
+from harness.contracts.dataset import Dataset, Record
+from harness.data.channel import Channel
+from harness.data.pack import Pack, write_pack
+from harness.digest import digest, short
+from harness.errors import InputError, bullets
+from harness.machine import cores
+from harness.registry.shipping import Shipped
+from harness.registry.sources import closure
+from harness.store.cache import Cache
+
+T = TypeVar("T")
+PREVIEW_SIDE = 640
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a dataset's pixels come from: enough for a worker anywhere to get the same ones."""
+
+    paths: tuple[str, ...]
+    """One a record; empty where the dataset plugin renders it."""
+    plugin: Shipped[Dataset] | None
+    channel: Channel
+    key: str
+    """Changes whenever a file does."""
+
+    @classmethod
+    def of(
+        cls, records: Sequence[Record], plugin: Shipped[Dataset] | None, channel: Channel
+    ) -> "Origin":
+        paths = tuple(str(record.path.absolute()) if record.path else "" for record in records)
+        decoder = [source.text for source in closure([__name__], own={"harness"})]
+        stamps = [_stamp(path) for path in paths if path]
+        key = short(paths, stamps, plugin and plugin.key, channel, decoder)
+        return cls(paths, plugin, channel, key)
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The decoded images: one a record, or one a page of it."""
+
+    pack: Pack
+    records: np.ndarray
+    pages: np.ndarray
+    hashes: np.ndarray
+    """Each image's SHA-256, as 32 bytes."""
+    preview: np.ndarray
+
+    @property
+    def digest(self) -> str:
+        return digest(self.hashes, self.pack.bits)
+
+
+def load_pixels(origin: Origin, cache: Cache) -> Pixels:
+    entry = cache.get("pixels", origin.key, partial(_decode_all, origin))
+    return Pixels(
+        Pack.of(entry), *(entry.meta[k] for k in ("records", "pages", "hashes", "preview"))
+    )
+
+
+def pixel_hash(image: np.ndarray) -> bytes:
+    """The same for the same picture, also when an 8-bit one was saved as 16-bit."""
+    if image.dtype == np.uint16 and not (image[0] % 257).any() and not (image % 257).any():
+        image = image.astype(np.uint8)
+    hashed = hashlib.sha256(f"{image.dtype}{image.shape}".encode())
+    hashed.update(np.ascontiguousarray(image).data)
+    return hashed.digest()
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        stat = Path(path).stat()
+    except OSError:
+        return ()  # Decoding names it, with all the other unreadable files.
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _decode_all(origin: Origin, stream: BinaryIO) -> dict[str, Any]:
+    from harness.data.decode import probe, read_image
+
+    problems: list[str] = []
+    render = _renderer(origin.plugin.load()) if origin.plugin and not all(origin.paths) else None
+    wanted: list[tuple[int, int]] = []
+    for record, path in enumerate(origin.paths):
+        try:
+            wanted += [(record, page) for page in range(len(probe(Path(path))) if path else 1)]
+        except InputError as error:
+            problems.append(str(error))
+
+    def decode(record: int, page: int) -> tuple[np.ndarray, bytes]:
+        path = origin.paths[record]
+        image = render(record) if render and not path else read_image(path, origin.channel, page)
+        return image, pixel_hash(image)
+
+    hashes, previews = bytearray(), []
+
+    def images() -> Iterator[np.ndarray]:
+        for future in _ahead(partial(decode, *item) for item in wanted):
+            try:
+                image, hashed = future.result()
+            except InputError as error:
+                problems.append(str(error))
+            if not problems:
+                hashes.extend(hashed)
+                previews.extend([] if previews else [_shrunk(image)])
+                yield image
+
+    index = write_pack(stream, images())
+    if problems:
+        raise InputError(
+            f"{len(problems)} of the images cannot be read. Replace or remove them:"
+            + bullets(problems, most=1000)
+        )
+    records, pages = np.array(wanted).T
+    table = np.frombuffer(hashes, np.uint8).reshape(-1, 32)
+    return index | {"records": records, "pages": pages, "hashes": table, "preview": previews[0]}
+
+
+def _renderer(dataset: Dataset) -> Callable[[int], np.ndarray]:
+    records = sorted(dataset.records(), key=lambda record: record.name)
+
+    def render(index: int) -> np.ndarray:
+        image = np.asarray(dataset.render(records[index]))
+        if image.ndim != 2 or not image.size or image.dtype not in (np.uint8, np.uint16):
+            raise InputError(
+                f"{records[index].name}: {dataset.name}.render gave {image.dtype} {image.shape}; "
+                "it must return a 2-D uint8 or uint16 array"
+            )
+        return image
+
+    return render
+
+
+def _ahead(calls: Iterable[Callable[[], T]]) -> Iterator[Future[T]]:
+    """In order, with only a few images in memory at once."""
+    threads = min(cores(), 8)
+    with ThreadPoolExecutor(threads) as executor:
+        window: deque[Future[T]] = deque()
+        for call in calls:
+            window.append(executor.submit(call))
+            if len(window) > threads:
+                yield window.popleft()
+        yield from window
+
+
+def _shrunk(image: np.ndarray) -> np.ndarray:
+    from PIL import Image
+
+    step = max(1, max(image.shape) // (4 * PREVIEW_SIDE))
+    small = image[::step, ::step]
+    if image.dtype == np.uint16:
+        small = np.minimum(small * (255 / max(1, np.percentile(small, 99.5))), 255)
+    picture = Image.fromarray(small.astype(np.uint8))
+    picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    return np.asarray(picture)

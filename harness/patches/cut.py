@@ -1,0 +1,135 @@
+"""One patcher applied to one dataset, through the cache."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from harness.contracts.patcher import Patcher
+from harness.contracts.samples import Samples
+from harness.data.pack import Pack, write_pack
+from harness.data.pixels import Origin, Pixels, load_pixels
+from harness.digest import short
+from harness.errors import Inapplicable
+from harness.patches.features import CachedFeatures
+from harness.patches.layout import Placed, cut_image, place
+from harness.registry.shipping import Shipped
+from harness.store.cache import Cache
+
+
+class DoesNotFit(Inapplicable):
+    """Its argument maps each image that a patcher refused to the reason."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The recipe for a set of patches."""
+
+    origin: Origin
+    content: str
+    """The digest that the pixels must have."""
+    patcher: Shipped[Patcher] | None
+    seed: int
+    core: str
+    """The digest of the core's own code."""
+    alter: Callable[[np.ndarray], np.ndarray] | None = None
+    """A function of the core's, applied to each image after the patches have been placed."""
+
+    @property
+    def layout_key(self) -> str:
+        return short(self.content, self.patcher and (self.patcher.key, self.seed), self.core)
+
+    @property
+    def patch_key(self) -> str:
+        return short(self.layout_key, self.alter and self.alter.__name__)
+
+
+@dataclass(frozen=True)
+class Layouts:
+    """Where every image is cut."""
+
+    corners: np.ndarray
+    """(samples, slots, 2), image after image."""
+    counts: np.ndarray
+    """Samples an image."""
+    sizes: np.ndarray
+    """The (height, width) of each image's patches."""
+    mirrored: np.ndarray
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """The image of each sample."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return self.counts.cumsum() - self.counts
+
+    @property
+    def slots(self) -> int:
+        return self.corners.shape[1]
+
+    def of(self, image: int) -> Placed:
+        corners = self.corners[self.starts[image] :][: self.counts[image]]
+        height, width = self.sizes[image].tolist()
+        return Placed(corners, height, width, tuple(self.mirrored.tolist()))
+
+    def are_whole(self, pack: Pack) -> bool:
+        single = len(self.corners) == len(pack) and self.slots == 1 and not self.mirrored.size
+        return single and np.array_equal(self.sizes, pack.shapes[:, 1:])
+
+
+def pixels_of(cut: Cut, cache: Cache) -> Pixels:
+    pixels = load_pixels(cut.origin, cache)
+    if pixels.digest != cut.content:
+        raise RuntimeError("the images here are not those that the run began with; run again")
+    return pixels
+
+
+def load_layouts(cut: Cut, cache: Cache) -> Layouts:
+    return Layouts(**cache.get("layouts", cut.layout_key, partial(_place_all, cut, cache)).meta)
+
+
+def load_samples(cut: Cut, cache: Cache, *, jointly: bool, owner: str) -> Samples:
+    """Every sample, or else every patch. `owner` is the digest of the code that will read them."""
+    layouts, images = load_layouts(cut, cache), pixels_of(cut, cache).pack
+    slots = layouts.slots if jointly else 1
+    key = cut.patch_key
+
+    def patches() -> Iterator[np.ndarray]:
+        for index in range(len(images)):
+            image = images.image(index)
+            yield cut_image(cut.alter(image) if cut.alter else image, layouts.of(index))
+
+    if layouts.are_whole(images) and cut.alter is None:
+        pack, key = images, short(cut.content, cut.core)
+    else:
+        pack = Pack.of(cache.get("patches", key, lambda out: write_pack(out, patches())), slots)
+    rows, positions = np.arange(len(pack)), layouts.corners.reshape(-1, slots, 2)
+    features = CachedFeatures(Samples(pack, rows, positions), cache, short(key, slots, owner))
+    return Samples(pack, rows, positions, features)
+
+
+def _place_all(cut: Cut, cache: Cache, _: BinaryIO) -> dict[str, Any]:
+    pixels = pixels_of(cut, cache)
+    patcher = cut.patcher.load() if cut.patcher else None
+    placed, refused = [], {}
+    for index, hashed in enumerate(pixels.hashes):
+        try:
+            placed.append(place(patcher, pixels.pack.image(index), cut.seed, hashed.tobytes()))
+        except Inapplicable as reason:
+            refused[index] = str(reason)
+            if not placed and len(refused) == 20:
+                break  # It is not for these images; asking on would only keep the user waiting.
+    if refused:
+        raise DoesNotFit(refused)
+    if len({(p.corners.shape[1], p.mirrored) for p in placed}) > 1:
+        raise ValueError("locate must give the same number of slots on every image")
+    return {
+        "corners": np.concatenate([p.corners for p in placed]),
+        "counts": np.array([len(p.corners) for p in placed]),
+        "sizes": np.array([(p.height, p.width) for p in placed]),
+        "mirrored": np.array(placed[0].mirrored, np.int64),
+    }

@@ -1,0 +1,59 @@
+"""Asking a patcher where to cut one image, checking its answer, and cutting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.contracts.patcher import Patcher
+from harness.digest import seed_of
+from harness.errors import Inapplicable
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A layout that is known to lie inside its image."""
+
+    corners: np.ndarray
+    height: int
+    width: int
+    mirrored: tuple[int, ...] = ()
+
+
+def place(patcher: Patcher | None, image: np.ndarray, seed: int, pixel_hash: bytes) -> Placed:
+    """No patcher means the whole image. The randomness follows the pixels, never name or label."""
+    if patcher is None:
+        return Placed(np.zeros((1, 1, 2), np.int64), image.shape[0], image.shape[1])
+    layout = patcher.locate(image, np.random.default_rng(seed_of("patches", seed, pixel_hash)))
+    corners = np.asarray(layout.corners)
+    height, width = np.broadcast_to(layout.size, 2).tolist()
+    if height > image.shape[0] or width > image.shape[1]:
+        raise Inapplicable(
+            f"a {width}x{height} px patch is larger than the {image.shape[1]}x{image.shape[0]} px "
+            "image; choose a smaller size"
+        )
+    if not corners.size:
+        raise Inapplicable("it finds no patch there")
+    if corners.ndim != 3 or corners.shape[2] != 2 or corners.dtype.kind not in "iu":
+        raise ValueError(
+            f"{patcher.name}.locate gave corners of {corners.dtype} {corners.shape}; "
+            "it must give integers with shape (samples, slots, 2)"
+        )
+    room = np.subtract(image.shape, (height, width))
+    outside = ((corners < 0) | (corners > room)).any(axis=2)
+    if outside.any() or min(height, width) < 1:
+        top, left = corners[outside][0] if outside.any() else corners[0, 0]
+        raise ValueError(
+            f"{patcher.name}.locate puts a {width}x{height} px patch at top {top}, left {left}, "
+            f"outside the {image.shape[1]}x{image.shape[0]} px image; keep top within 0 to "
+            "height - size, and left within 0 to width - size"
+        )
+    return Placed(corners.astype(np.int64), height, width, tuple(layout.mirrored))
+
+
+def cut_image(image: np.ndarray, placed: Placed) -> np.ndarray:
+    """Pixels of shape (samples, slots, height, width)."""
+    windows = np.lib.stride_tricks.sliding_window_view(image, (placed.height, placed.width))
+    patches = windows[placed.corners[..., 0], placed.corners[..., 1]]
+    for slot in placed.mirrored:
+        patches[:, slot] = patches[:, slot, :, ::-1]
+    return patches

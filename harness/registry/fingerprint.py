@@ -1,0 +1,87 @@
+"""A digest of the code behind a component, so that an edit reruns its folds and no others."""
+
+import hashlib
+import io
+import pickle
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from harness.digest import short
+from harness.registry.sources import Source, closure
+
+
+def fingerprint(cls: type) -> tuple[str, list[Source]]:
+    """The digest, and the files that went into it."""
+    walker = _Walker()
+    walker.dump([base for base in cls.__mro__ if base.__module__.partition(".")[0] != "pydantic"])
+    homes = {base.__module__.partition(".")[0] for base in cls.__mro__} - {"pydantic"}
+    sources = closure(walker.modules, own=homes)
+    body = hashlib.sha256(walker.stream.getvalue()).hexdigest()
+    return short(body, [source.text for source in sources]), sources
+
+
+def importable(value: type | FunctionType) -> bool:
+    """False for what a notebook, a script or a function body defines."""
+    found: Any = sys.modules.get(value.__module__)
+    for name in value.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return value.__module__ != "__main__" and found is value
+
+
+class _Walker(pickle.Pickler):
+    """Names what has a file, and spells out what has none, with every value that it uses."""
+
+    def __init__(self) -> None:
+        self.stream = io.BytesIO()
+        super().__init__(self.stream, protocol=4)
+        self.fast = True  # Without the memo, equal values give equal bytes.
+        self.modules: set[str] = set()
+        self.seen: dict[int, int] = {}
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+            return value.__name__
+        if isinstance(value, set | frozenset):
+            return sorted(value, key=repr)
+        if isinstance(value, CodeType):
+            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+        if isinstance(value, property):
+            return [value.fget]
+        if not isinstance(value, type | FunctionType):
+            # Decorated functions: numba's, `functools.cache`, static and class methods.
+            wrapped = callable(value) or isinstance(value, classmethod)
+            return [value.__wrapped__] if wrapped and hasattr(value, "__wrapped__") else None
+        if importable(value) or value.__module__ == "builtins":
+            self.modules.add(value.__module__)
+            return value.__qualname__
+        if id(value) in self.seen:
+            return self.seen[id(value)]
+        self.seen[id(value)] = len(self.seen)
+        return _class_body(value) if isinstance(value, type) else _function_body(value)
+
+
+def _class_body(cls: type) -> list[Any]:
+    bookkeeping = ("__", "_abc_", "model_config")
+    members = [
+        (name, member)
+        for name, member in sorted(vars(cls).items())
+        if isinstance(member, FunctionType) or not name.startswith(bookkeeping)
+    ]
+    return [cls.__qualname__, cls.__bases__, members]
+
+
+def _function_body(function: FunctionType) -> list[Any]:
+    if function.__module__ not in ("__main__", None) and function.__module__ in sys.modules:
+        scope: Any = sys.modules[function.__module__]
+    else:
+        names = sorted(_names(function.__code__) & function.__globals__.keys())
+        scope = [(name, function.__globals__[name]) for name in names]
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, cells, scope]
+
+
+def _names(code: CodeType) -> set[str]:
+    nested = (_names(const) for const in code.co_consts if isinstance(const, CodeType))
+    return set(code.co_names).union(*nested)

@@ -1,0 +1,95 @@
+"""A component as plain data, which any worker on any machine can turn back into the same code."""
+
+import pickle
+import tempfile
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+
+from harness.contracts.component import Component
+from harness.digest import short
+from harness.errors import InputError
+from harness.registry.fingerprint import fingerprint, importable
+from harness.registry.sources import Source, serve
+from harness.store.files import atomic
+
+C = TypeVar("C", bound=Component)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A component's class."""
+
+    digest: str
+    pickled: bytes
+    sources: tuple[Source, ...]
+    """The files that travel: the plugin's own and its helpers, unless they are installed."""
+
+    @classmethod
+    def of(cls, component: type[Component]) -> "Code":
+        try:
+            digest, sources = fingerprint(component)
+            pickled = cloudpickle.dumps(component)
+        except (pickle.PicklingError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{component.name} uses a value that cannot be sent to a worker ({error}). "
+                "Create that value inside the method that needs it."
+            ) from error
+        loose = [s for s in sources if not s.installed and not s.module.startswith("harness.")]
+        return cls(digest, pickled, tuple(loose))
+
+
+@dataclass(frozen=True)
+class Shipped(Generic[C]):
+    code: Code
+    params: dict[str, Any]
+    key: str
+    """Covers the code, the parameters and the content of any file among them."""
+
+    @classmethod
+    def of(cls, component: C, code: Code | None = None) -> "Shipped[C]":
+        code = code or Code.of(type(component))
+        params = {k: v.absolute() if isinstance(v, Path) else v for k, v in component}
+        files = {k: v.read_bytes() for k, v in component if isinstance(v, Path) and v.is_file()}
+        return cls(code, params, short(code.digest, component.model_dump(mode="json") | files))
+
+    def load(self) -> C:
+        return _load(self.code).model_construct(**self.params)
+
+
+@cache
+def _load(code: Code) -> Any:
+    """The class as it was when the run began, whatever has been edited since."""
+    if all(Path(s.path).is_file() and Path(s.path).read_bytes() == s.text for s in code.sources):
+        serve(code.sources)
+    else:
+        serve(_unpacked(code.sources))
+    cls = pickle.loads(code.pickled)
+    if importable(cls) and fingerprint(cls)[0] != code.digest:
+        raise RuntimeError(
+            f"this worker has other code for {cls.name} than the run began with; install the "
+            "same versions of forensic-harness and its plugins everywhere, and run again"
+        )
+    return cls
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="harness-plugins-")
+
+
+def _unpacked(sources: tuple[Source, ...]) -> list[Source]:
+    """Write the files out again, since tracebacks and numba's cache need real ones."""
+    folders = {s.module.rsplit(".", n)[0] for s in sources for n in range(s.module.count(".") + 1)}
+    bare = [Source(name, "__init__.py", b"") for name in folders - {s.module for s in sources}]
+    copies = []
+    for source in [*bare, *sources]:
+        path = Path(_scratch().name, *source.module.split("."))
+        path = path / "__init__.py" if source.is_package else path.with_suffix(".py")
+        with atomic(path, durable=False) as stream:
+            stream.write(source.text)
+        copies.append(replace(source, path=str(path)))
+    return copies

@@ -1,0 +1,104 @@
+"""The parent's handle on one worker process.
+
+Each worker is a process of its own rather than a member of a library's pool, because a crash or
+a timeout must cost one task and not the pool, and because it must also start under Dask.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from harness.workers.task import Fault, Place, Task
+
+THREAD_SETTINGS = (
+    "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)  # fmt: skip
+IDLE_MEMORY = 600_000_000
+"""What a worker holds with torch and numba loaded."""
+
+
+class Worker:
+    """Its threads and GPU are fixed at its start, so that no earlier task can affect a result."""
+
+    def __init__(self, threads: int, gpu: str | None) -> None:
+        self.threads, self.gpu = threads, gpu
+        self._killed_for = ""
+        settings = dict.fromkeys(THREAD_SETTINGS, str(threads)) | {
+            "PYTHONPATH": os.pathsep.join(folder or os.curdir for folder in sys.path),
+            "PYTHONHASHSEED": "0",
+            "CUDA_VISIBLE_DEVICES": gpu or "",
+        }
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from harness.workers.serve import main; main()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends them all.
+        )
+
+    @property
+    def alive(self) -> bool:
+        return not self._killed_for and self._process.poll() is None
+
+    @property
+    def reusable(self) -> bool:
+        """False also when a large task has left it holding memory that others may need."""
+        return self.alive and self.memory() < 2 * IDLE_MEMORY
+
+    def memory(self) -> int:
+        """Resident bytes, without the cache files that it has mapped."""
+        with suppress(psutil.Error):
+            info = psutil.Process(self._process.pid).memory_info()
+            return info.rss - getattr(info, "shared", 0)
+        return 0
+
+    def run(self, task: Task, place: Place) -> Any:
+        """The task's answer, or a `Fault`."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None and replies is not None
+        request = pickle.dumps((task.function, task.argument, place))
+        timer = threading.Timer(
+            task.timeout or threading.TIMEOUT_MAX,
+            self.kill,
+            [f"timed out: still running after --timeout {task.timeout or 0:g} s"],
+        )
+        timer.daemon = True
+        timer.start()
+        try:
+            pickle.dump(request, requests)
+            requests.flush()
+            return pickle.load(replies)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            return Fault(self._killed_for or _cause_of_death(self._process.wait()))
+        finally:
+            timer.cancel()
+
+    def kill(self, reason: str = "stopped") -> None:
+        """End it and whatever it started. Safe from any thread."""
+        self._killed_for = self._killed_for or reason
+        if self._process.poll() is None:
+            with suppress(psutil.Error):
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
+            self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError), self._process:
+            pass
+
+
+def _cause_of_death(status: int) -> str:
+    if status >= 0:
+        return f"its process crashed with exit status {status}"
+    name = signal.Signals(-status).name
+    hint = ", which usually means that memory ran out" if name == "SIGKILL" else ""
+    return f"its process crashed with {name}{hint}"

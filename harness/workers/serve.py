@@ -1,0 +1,46 @@
+"""A worker process: it runs the tasks that arrive on its standard input, one at a time."""
+
+import os
+import pickle
+import sys
+import threading
+import traceback
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from harness.errors import InputError
+from harness.workers.task import Fault
+
+
+def main() -> None:
+    # The pipes are moved aside, so that a plugin can print without corrupting them.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    while True:
+        replies.write(_answer(inbox.get()))
+        sys.stdout.flush()
+        replies.flush()
+
+
+def _listen(requests: BinaryIO, inbox: "SimpleQueue[bytes]") -> None:
+    """The pipe closes when the parent dies, however it dies; the worker goes with it."""
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes) -> bytes:
+    reply: Any
+    try:
+        function, argument, place = pickle.loads(request)
+        return pickle.dumps(function(argument, place))
+    except InputError as error:
+        reply = Fault(str(error), traceback.format_exc(), error)
+    except (Exception, SystemExit) as error:
+        reply = Fault(f"{type(error).__name__}: {error}", traceback.format_exc())
+    return pickle.dumps(reply)
