@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from dateutil import parser
 
@@ -57,13 +57,15 @@ def _parse(text: str, day_first: bool | None) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if match := _YEAR_FIRST.match(text):
-        text, day_first = f"{match[1]}-{match[2]}-{match[3] or 1}{text[match.end() :]}", False
+        # Checked here, since dateutil would read 2012-13-01 as the 13th of January.
+        day = date(int(match[1]), int(match[2]), int(match[3] or 1))
+        text, day_first = f"{day}{text[match.end() :]}", False
     elif numbers := _day_and_month(text):
         if day_first is None and numbers[0] != numbers[1]:
             raise _Ambiguous
     elif not (_FOUR_DIGIT_YEAR.search(text) or _SPREADSHEET.match(text)):
         raise ValueError(text)
-    return parser.parse(text, datetime(1, 1, 1), dayfirst=bool(day_first), tzinfos=_zone)
+    return parser.parse(text, default=datetime(1, 1, 1), dayfirst=bool(day_first), tzinfos=_zone)
 
 
 def _zone(name: str | None, offset: int | None) -> int | None:

@@ -6,10 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
 from os import PathLike, fspath
 from os.path import splitext
-from typing import BinaryIO, Protocol, cast, get_args
+from typing import BinaryIO, Protocol, get_args
 
 import numpy as np
 
@@ -80,9 +79,19 @@ def _opened(path: str | PathLike[str]) -> Iterator[tuple[Reader, BinaryIO]]:
 
 
 @cache
-def _reader(name: str) -> Reader:
+def _reader(name: str | None) -> Reader:
     """Loaded on first use, so that a folder of PNGs does not wait for tifffile."""
-    return cast(Reader, import_module(f"harness.data.formats.{name}"))
+    if name == "tiff":
+        from harness.data.formats import tiff
+
+        return tiff
+    if name == "pillow":
+        from harness.data.formats import pillow
+
+        return pillow
+    from harness.data.formats import png, pnm
+
+    return png if name == "png" else pnm
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:

@@ -11,6 +11,8 @@ from .geometry import require
 from .glyphs import MIN_HEIGHT, Page
 from .spread import spread
 
+PUNCTUATION = 0.6
+"""A mark under this share of the page's median glyph height is a comma or a ragged dot."""
 SIZE_RATIO = 1.3
 """How much taller, wider, shorter or narrower than the template a match may be."""
 
@@ -42,9 +44,11 @@ class Characters(harness.Patcher):
                 f"no text was found: no dark glyph of {MIN_HEIGHT} to {self.size} px on light "
                 "paper; raise size for larger glyphs, or use tiles"
             )
-        corners = corners[kept]
-        if self.template is not None:
-            corners = corners[self._matches(self.template, page, boxes[kept])]
+        corners, boxes = corners[kept], boxes[kept]
+        if self.template is None:
+            corners = corners[boxes[:, 2] >= PUNCTUATION * np.median(boxes[:, 2])]
+        else:
+            corners = corners[self._matches(self.template, page, boxes)]
         return harness.Layout(spread(corners, self.cap, rng)[:, None], self.size)
 
     def _matches(self, template: Path, page: Page, boxes: np.ndarray) -> list[int]:

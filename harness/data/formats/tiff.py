@@ -1,10 +1,12 @@
 """TIFF, through tifffile, which gives the samples as stored."""
 
+import mmap
 import os
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, TIFF, TiffFile, TiffPage
 
@@ -17,6 +19,7 @@ from harness.data.header import Header, Unreadable, dots_per_inch, exotic, requi
 MAX_PAGES = 10_000
 WHOLE_BYTES = 1 << 26
 """A larger page is converted as it is decoded, so that its samples are never all in memory."""
+FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
 INCHES = {2: 1.0, 3: 2.54}
 """Resolution units in an inch, by the unit's code."""
 
@@ -35,6 +38,8 @@ def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
         require_page(page, len(indices))
         stored = tiff.pages[indices[page]].aspage()
         header, colours = _header(stored, file), colours_of(stored)
+        if stored.compression in FAX:
+            return flatten(_by_libtiff(file, indices[page]), header, colours, channel)
         if stored.nbytes > WHOLE_BYTES and stored.shaped[0] == 1:
             return _by_pieces(stored, header, colours, channel)
         samples = stored.asarray(squeeze=False, maxworkers=1)[:, 0]
@@ -94,7 +99,8 @@ def _header(page: TiffPage, file: BinaryIO) -> Header:
 
 
 def _check_data(page: TiffPage) -> None:
-    if page.compression not in TIFF.DECOMPRESSORS:
+    known = page.compression in FAX or page.compression in TIFF.DECOMPRESSORS
+    if not known or page.compression == COMPRESSION.OJPEG:
         name = getattr(page.compression, "name", page.compression)
         raise exotic(f"a TIFF with {name} compression")
     offsets, counts = np.array(page.dataoffsets), np.array(page.databytecounts)
@@ -103,6 +109,12 @@ def _check_data(page: TiffPage) -> None:
         raise truncated()
     if (offsets + counts).max() > page.parent.filehandle.size:
         raise truncated()
+
+
+def _by_libtiff(file: BinaryIO, index: int) -> np.ndarray:
+    """tifffile's own fax decoder gives up partway down some valid pages, and leaves them white."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        return imagecodecs.tiff_decode(contents, index=index)
 
 
 def _by_pieces(page: TiffPage, header: Header, colours: Colours, channel: Channel) -> np.ndarray:

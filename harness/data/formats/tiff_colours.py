@@ -25,7 +25,7 @@ def colours_of(page: TiffPage) -> Colours:
         if alpha is None and kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
             alpha, premultiplied = index, kind == EXTRASAMPLE.ASSOCALPHA
 
-    jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG) and page.shaped[0] == 1
+    jpeg = page.compression == COMPRESSION.JPEG and page.shaped[0] == 1
     match page.photometric:
         case PHOTOMETRIC.MINISBLACK:
             return Colours("grey", peak, alpha, premultiplied)

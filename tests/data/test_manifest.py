@@ -1,0 +1,149 @@
+import unicodedata
+from datetime import datetime
+
+import pytest
+
+from harness import InputError
+from harness.data import table
+from harness.data.dates import parse_times
+from harness.data.listing import list_records
+
+CLEAN = """path,label,group,time,note
+a/1.png,007,p1,2007-03-31,x
+a/é 2.png,NA,p2,2008-01-02,y
+b/3.png,no,p1,2012-04-05,z
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    for name in ["a/1.png", "a/é 2.png", "b/3.png", "b/unlisted.png"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+
+    def load(text, encoding="utf-8", **options):
+        (tmp_path / "manifest.csv").write_bytes(text.encode(encoding))
+        return list_records(tmp_path, **options)
+
+    return load
+
+
+def test_a_manifest_takes_over_its_folder(load, tmp_path):
+    listing = load(CLEAN)
+    assert [(r.name, r.label, r.group, r.time, r.columns["note"]) for r in listing.records] == [
+        ("a/1.png", "007", "p1", datetime(2007, 3, 31), "x"),
+        ("a/é 2.png", "NA", "p2", datetime(2008, 1, 2), "y"),
+        ("b/3.png", "no", "p1", datetime(2012, 4, 5), "z"),
+    ]
+    assert listing.records[0].path == tmp_path / "a/1.png"
+    assert listing.grouping == "column 'group'"
+    assert list_records(tmp_path / "manifest.csv") == listing
+
+
+VARIANTS = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "header case": CLEAN.replace("path,label,group", "Path,LABEL,Group"),
+    "spaces": CLEAN.replace(",", "\xa0 , ").replace("\n", " \n "),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "title": 'Scans of 8" pages, by path; second try\n\n' + CLEAN,
+    "comment": CLEAN + "# that is all\n",
+    "quotes": CLEAN.replace(",007", ',"007"').replace(",x", ',"x, and\n""more"""'),
+    "backslashes": CLEAN.replace("a/", ".\\a\\"),
+    "other case in a path": CLEAN.replace("a/1.png", "A/1.PNG"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "two files joined": CLEAN.replace("b/3", CLEAN.splitlines()[0] + "\nb/3"),
+    "day first": CLEAN.replace("2007-03-31", "31/3/2007").replace("2008-01-02", "02/01/2008"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_manifest_as_people_save_it(load, variant):
+    saved, clean = (
+        [(r.name, r.path, r.label, r.group, r.time) for r in load(text).records]
+        for text in (VARIANTS[variant], CLEAN)
+    )
+    assert saved == clean
+
+
+def test_absolute_paths(load, tmp_path):
+    assert load(CLEAN.replace("b/3", f"{tmp_path}/b/3")) == load(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (".png", ".tif", r"line 2: there is no file 'a/1.tif'\n.*line 3.*\n.*line 4"),
+        ("b/3.png", "b/../a/1.png", "line 4: .* already listed in line 2"),
+        (",no,", ",n a,", "line 4: the label 'n a' differs only .* 'NA' in line 3"),
+        (",no,", ",,", "line 4: the label is empty"),
+        ("p2", "", "line 3: the group is empty"),
+        ("group", "Groups", "line 1: did you mean 'group'"),
+        ("group", "gruop", "line 1: did you mean 'group'"),
+        ("label", "class", "line 1: there is no column 'label'"),
+        ("note", "Label", "line 1: the column 'label' occurs twice"),
+        (",y", ",y,y", "line 3: 6 values under 5 columns"),
+        (",y", ',"y', "line 3: a double quote is never closed"),
+        ("2008-01-02", "01/02/2008", "line 3: the time '01/02/2008' may have the day or the month"),
+        (CLEAN, "", "is empty"),
+        (CLEAN, "path,label", "no row"),
+    ],
+)
+def test_faults_name_file_line_and_cause(load, old, new, message):
+    with pytest.raises(InputError, match=rf"(?s)manifest\.csv.*{message}"):
+        load(CLEAN.replace(old, new))
+
+
+def test_group_by_replaces_incomplete_groups(load):
+    listing = load(CLEAN.replace("p2", ""), group_by="note")
+    assert [record.group for record in listing.records] == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 3), ("utf-16", 1)])
+def test_other_encodings_are_not_guessed(load, encoding, line):
+    with pytest.raises(InputError, match=f"line {line}: not UTF-8.*CSV UTF-8"):
+        load(CLEAN, encoding)
+
+
+def test_the_size_limit(load, monkeypatch):
+    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="past the limit"):
+        load(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["2012-03-04", "20120304", "2012/3/4", "2012.03.04", "4 March 2012"], (2012, 3, 4)),
+        (["Mar 4th, 2012", "04-Mar-12", "Sunday, March 4, 2012"], (2012, 3, 4)),
+        (["31.03.2012", "3/31/2012", "3/31/12", "31-03-2012", "31. 3. 2012"], (2012, 3, 31)),
+        (
+            ["2012:03:04 14:05:00", "2012-03-04T15:05+01:00", "2012/03/04 2:05 PM"],
+            (2012, 3, 4, 14, 5),
+        ),
+        (["3/3/2012 14:05", "March 3 2012 14:05 UTC", "2012-03-03T14:05:00Z"], (2012, 3, 3, 14, 5)),
+        (["2012-03", "March 2012", "03/2012"], (2012, 3, 1)),
+        (["2012"], (2012, 1, 1)),
+    ],
+)
+def test_dates_in_common_spellings(texts, expected):
+    for text in texts:
+        assert parse_times({1: text}) == ({1: datetime(*expected)}, {}), text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["01/02/2012", "1.2.2012", "12-03-04", "40972", "3", "March 4", "14:05", "2012-13-01", "n/a"],
+)
+def test_unclear_dates_are_refused(text):
+    times, faults = parse_times({7: text})
+    assert not times and text in faults[7]
+
+
+def test_a_column_settles_day_and_month_only_when_it_is_consistent():
+    assert parse_times({1: "01/02/2012", 2: "01/13/2012"})[0][1] == datetime(2012, 1, 2)
+    assert 1 in parse_times({1: "01/02/2012", 2: "01/13/2012", 3: "13/01/2012"})[1]
