@@ -1,43 +1,35 @@
 """The network of the dating study: a branch per position, then three dense layers."""
 
+from collections import OrderedDict
 from typing import Literal
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 import harness
 
+from .flatten import Flatten
+
 SMALLEST = 28
 """The side of the smallest patch that leaves a branch any output."""
 
 
-def branch() -> nn.Sequential:
-    return nn.Sequential(
-        *(nn.Conv2d(1, 8, 7, bias=False), nn.ReLU(), nn.MaxPool2d(4, 2)),
-        *(nn.Conv2d(8, 16, 5, bias=False), nn.ReLU(), nn.MaxPool2d(3, 1)),
-        *(nn.Conv2d(16, 32, 3, bias=False), nn.ReLU(), nn.MaxPool2d(2, 1)),
-    )
+def branches(slots: int) -> nn.Sequential:
+    """A convolution with a group for each slot is so many independent branches."""
+    layers = nn.Sequential()
+    for inputs, maps, kernel, pool, stride in [
+        (1, 8, 7, 4, 2),
+        (8, 16, 5, 3, 1),
+        (16, 32, 3, 2, 1),
+    ]:
+        conv = nn.Conv2d(slots * inputs, slots * maps, kernel, groups=slots, bias=False)
+        layers.extend([conv, nn.ReLU(), nn.MaxPool2d(pool, stride)])
+    return layers
 
 
 def output_side(side: int) -> int:
     return (side - 10) // 2 - 8
-
-
-class Network(nn.Module):
-    def __init__(self, slots: int, height: int, width: int, classes: int) -> None:
-        super().__init__()
-        self.branches = nn.ModuleList(branch() for _ in range(slots))
-        features = slots * 32 * output_side(height) * output_side(width)
-        self.dense = nn.Sequential(
-            *(nn.Linear(features, 1024), nn.ReLU(), nn.Linear(1024, 256), nn.ReLU()),
-            nn.Linear(256, classes),
-        )
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        maps = [branch(inputs[:, [slot]]) for slot, branch in enumerate(self.branches)]
-        return self.dense(torch.cat([each.permute(0, 2, 3, 1).flatten(1) for each in maps], 1))
 
 
 class AgeCnn(harness.Model):
@@ -59,11 +51,18 @@ class AgeCnn(harness.Model):
         return "slots" if self.branches == "multi" else "patches"
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        if min(output_side(height), output_side(width)) < 1:
+        if min(height, width) < SMALLEST:
             raise harness.Inapplicable(
-                f"age-cnn needs patches of 28 px or more, not {height}x{width}"
+                f"age-cnn needs patches of {SMALLEST} px or more, not {height}x{width}"
             )
-        network = Network(slots, height, width, classes)
+        features = slots * 32 * output_side(height) * output_side(width)
+        dense = nn.Sequential(
+            *(nn.Linear(features, 1024), nn.ReLU(), nn.Linear(1024, 256), nn.ReLU()),
+            nn.Linear(256, classes),
+        )
+        network = nn.Sequential(
+            OrderedDict(branches=branches(slots), flatten=Flatten(), dense=dense)
+        )
         if self.recipe == "published":
             for parameter in network.parameters():
                 nn.init.normal_(parameter, std=0.08)

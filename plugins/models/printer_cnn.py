@@ -5,6 +5,8 @@ from torch import nn
 
 import harness
 
+from .flatten import Flatten
+
 BLOCKS = [(32, nn.MaxPool2d), (32, nn.MaxPool2d), (64, nn.AvgPool2d)]
 
 
@@ -38,7 +40,7 @@ class PrinterCnn(harness.Model):
             network.extend([nn.Conv2d(maps, out, 5, padding=2), nn.ReLU(), pool(2)])
             maps = out
         features = maps * (height >> self.depth) * (width >> self.depth)
-        return network.extend([nn.Flatten(), nn.Linear(features, classes)])
+        return network.extend([Flatten(), nn.Linear(features, classes)])
 
     def schedule(self, epoch: float) -> float:
         return 0.1 ** (epoch // self.drop_every)

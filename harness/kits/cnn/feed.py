@@ -11,15 +11,16 @@ from harness.contracts.samples import Samples
 
 RESIDENT_PIXELS = 1 << 28
 """A training side up to this size is kept on the device; a larger one is read step by step."""
-STATISTICS_PIXELS = 1 << 24
+STATISTICS_PIXELS = 1 << 22
 
 
 def mean_and_spread(samples: Samples) -> tuple[float, float]:
-    """The pixels' mean and standard deviation, from evenly spaced samples when there are many."""
+    """The pixels' mean and standard deviation, from a fixed draw of samples when there are many."""
     count, *shape = samples.shape
-    kept = min(count, max(64, STATISTICS_PIXELS // int(np.prod(shape))))
+    kept = min(count, max(256, STATISTICS_PIXELS // int(np.prod(shape))))
     counts = torch.zeros(1 << 16, dtype=torch.int64)
-    for pixels in samples[np.linspace(0, count - 1, kept).astype(int)].batches():
+    # Evenly spaced samples could all come from one slot.
+    for pixels in samples[np.sort(np.random.default_rng(0).permutation(count)[:kept])].batches():
         counts += torch.bincount(torch.from_numpy(pixels.astype(np.int32).ravel()), None, 1 << 16)
     levels, share = np.arange(1 << 16), counts.numpy() / int(counts.sum())
     mean = float((levels * share).sum())
@@ -31,21 +32,24 @@ def scaled(pixels: Tensor, offset: float, unit: float) -> Tensor:
 
 
 class Pixels:
-    """The integer pixels of a training side, by row."""
+    """The integer pixels of a training side."""
 
-    def __init__(self, samples: Samples, device: torch.device) -> None:
+    def __init__(self, samples: Samples, device: str) -> None:
         self.samples, self.device = samples, device
         self.resident = None
         if np.prod(samples.shape) <= RESIDENT_PIXELS:
             self.resident = torch.from_numpy(samples.pixels()).to(device)
 
-    def __getitem__(self, rows: np.ndarray) -> Tensor:
+    def batches(self, rows: np.ndarray, count: int) -> Iterator[Tensor]:
+        """Those rows in order, in so many near-equal parts."""
         if self.resident is None:
-            return torch.from_numpy(self.samples[rows].pixels()).to(self.device)
-        # Torch indexes only signed 16-bit integers on every device.
-        stored = self.resident.dtype
-        signed = self.resident.view(torch.int16) if stored == torch.uint16 else self.resident
-        return signed.index_select(0, torch.from_numpy(rows).to(self.device)).view(stored)
+            for part in np.array_split(rows, count):
+                yield torch.from_numpy(self.samples[part].pixels()).to(self.device)
+            return
+        # As bytes, since not every device can index unsigned 16-bit integers.
+        stored = self.resident.contiguous().view(torch.uint8)
+        for index in torch.from_numpy(rows).to(self.device).tensor_split(count):
+            yield stored.index_select(0, index).view(self.resident.dtype)
 
 
 def epochs(train: Training, in_order: bool, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -64,7 +68,8 @@ def epochs(train: Training, in_order: bool, rng: np.random.Generator) -> Iterato
         epoch += 1
 
 
-def class_weights(labels: np.ndarray, classes: int) -> np.ndarray:
-    """A weight for each class, which makes the classes count alike and averages 1 a sample."""
-    counts = np.bincount(labels, minlength=classes)
-    return (len(labels) / np.count_nonzero(counts) / np.maximum(counts, 1)).astype(np.float32)
+def targets(labels: np.ndarray, device: str) -> tuple[Tensor, Tensor]:
+    """The labels, and weights that make their classes count alike and average 1."""
+    counts = np.bincount(labels)
+    weights = len(labels) / np.count_nonzero(counts) / counts[labels]
+    return torch.tensor(labels, device=device).long(), torch.from_numpy(weights).float().to(device)

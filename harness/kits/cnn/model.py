@@ -1,7 +1,7 @@
 """The base of every network plugin: supply `build`, and get the one trainer."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from harness.contracts.component import Kind
 from harness.contracts.method import Context, Cost, Method, Training, Workload
 from harness.contracts.samples import Samples
-from harness.kits.cnn import feed, fitted, sizing, trainer
+from harness.kits.cnn import feed, precision, sizing, trainer
+from harness.kits.cnn.building import construct
+from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.sgd import SGD
-
-if TYPE_CHECKING:
-    from harness.kits.cnn.fitted import Fitted
 
 
 class Model(Method):
@@ -72,19 +71,21 @@ class Model(Method):
         return nn.functional.cross_entropy(logits, labels, reduction="none")
 
     def precision_on(self, workload: Workload) -> str:
-        return "float32"
+        shape = (workload.slots, workload.height, workload.width)
+        network = construct(self.build, shape, workload.classes, "outline")
+        return precision.choose(self.precision, network, workload.bits, workload.device)
 
     def cost(self, workload: Workload) -> Cost:
         return sizing.estimate(self, workload)
 
-    def fit(self, train: Training, context: Context) -> "Fitted":
+    def fit(self, train: Training, context: Context) -> Fitted:
         return trainer.fit(self, train, context)
 
-    def score(self, fitted: "Fitted", samples: Samples, context: Context) -> np.ndarray:
-        return fitted.logits(samples).double().softmax(1).cpu().numpy()
+    def score(self, fitted: Fitted, samples: Samples, context: Context) -> np.ndarray:
+        return fitted.logits(samples).cpu().double().softmax(1).numpy()
 
-    def dump(self, fitted: "Fitted") -> dict[str, Any]:
+    def dump(self, fitted: Fitted) -> dict[str, Any]:
         return fitted.arrays()
 
-    def restore(self, saved: dict[str, Any], context: Context) -> "Fitted":
-        return fitted.restore(self.build, saved, torch.device(context.device))
+    def restore(self, saved: dict[str, Any], context: Context) -> Fitted:
+        return Fitted.of_arrays(self.build, saved, context)

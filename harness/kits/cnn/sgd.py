@@ -3,7 +3,10 @@
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+from harness.kits.cnn.kernels.support import empty
+from harness.kits.cnn.wide import Step, sole_uses
 
 
 class SGD:
@@ -11,16 +14,38 @@ class SGD:
 
     def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
         self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
-        self.momentum, self.decay = momentum, decay
-        self.velocities = {p: torch.zeros_like(p) for p in network.parameters() if p.requires_grad}
+        self.momentum, self.decay = float(momentum), float(decay)
+        self.velocities: dict[Tensor, Tensor] = {p: zeros_like(p) for p in network.parameters()}
 
-    def zero_grad(self) -> None:
-        for parameter in self.velocities:
+    def descend(self, loss: Tensor) -> None:
+        """Backpropagate and take one step."""
+        rate = float(self.param_groups[0]["lr"])
+        for node, weight in sole_uses(loss):
+            node.step = Step(self.velocities[weight], rate, self.momentum, self.decay)
+        loss.backward()
+        moved = [p for p in self.velocities if p.grad is not None]
+        if not moved:
+            return
+        velocities = [self.velocities[p] for p in moved]
+        with torch.no_grad():
+            torch._foreach_mul_(velocities, self.momentum)
+            torch._foreach_add_(velocities, [p.grad for p in moved])  # type: ignore[arg-type]
+            torch._foreach_add_(velocities, moved, alpha=self.decay)
+            torch._foreach_add_(moved, velocities, alpha=-rate)
+        for parameter in moved:
             parameter.grad = None
 
-    @torch.no_grad()
-    def step(self) -> None:
-        for parameter, velocity in self.velocities.items():
-            if parameter.grad is not None:
-                velocity.mul_(self.momentum).add_(parameter.grad).add_(parameter, alpha=self.decay)
-                parameter.sub_(velocity, alpha=self.param_groups[0]["lr"])
+
+def zeros_like(parameter: Tensor) -> Tensor:
+    if parameter.is_cpu and parameter.dtype == torch.float32 and parameter.is_contiguous():
+        return torch.from_numpy(empty(parameter.shape)).zero_()
+    return torch.zeros_like(parameter)
+
+
+def descend(optimiser: "torch.optim.Optimizer | SGD", loss: Tensor) -> None:
+    if isinstance(optimiser, SGD):
+        optimiser.descend(loss)
+    else:
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()

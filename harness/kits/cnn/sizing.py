@@ -1,21 +1,72 @@
 """What a fold of a network costs, worked out without allocating it."""
 
+import math
 from typing import TYPE_CHECKING
 
-import torch
+from torch import nn
 
 from harness.contracts.method import Cost, Workload
 from harness.errors import Inapplicable
+from harness.kits.cnn import blocks, feed, wide
+from harness.kits.cnn.building import construct, seeded
+from harness.kits.cnn.tracing import Trace, trace
 
 if TYPE_CHECKING:
     from harness.kits.cnn.model import Model
 
+THREADS = 8
+"""For a fold that is long, and whose steps are long enough to share."""
 
-def estimate(model: "Model", workload: Workload) -> Cost:
+
+def outline(model: "Model", workload: Workload) -> tuple[nn.Module, Trace]:
     if not workload.uniform:
         raise Inapplicable("the images differ in size; cut them with a patcher such as tiles")
-    with torch.device("meta"):
-        network = model.build(workload.slots, workload.height, workload.width, workload.classes)
-    weights = sum(p.numel() for p in network.parameters())
+    shape = (workload.slots, workload.height, workload.width)
+    try:
+        network = construct(model.build, shape, workload.classes, "outline")
+        with seeded(0):
+            return network, trace(network, shape)
+    except RuntimeError as error:
+        if "meta" not in str(error).lower():
+            raise Inapplicable(
+                f"the network of {model.name} cannot take {shape[0]} patch(es) of "
+                f"{shape[1]}x{shape[2]} px: {error}. Try another patch size."
+            ) from error
+    # It depends on values, which an outline lacks. Guess at a small network's needs.
+    pixels = workload.sample_pixels
+    return construct(model.build, shape, workload.classes, "loading"), Trace(
+        2000 * pixels, 64 * pixels, 20
+    )
+
+
+def estimate(model: "Model", workload: Workload) -> Cost:
+    from harness.kits.cnn.model import Model
+
+    network, work = outline(model, workload)
+    if work.output not in (None, (workload.classes,)):
+        raise Inapplicable(
+            f"the network of {model.name} gives a sample logits of shape {work.output}; "
+            f"its last layer must give one for each of the {workload.classes} classes"
+        )
+    per_cut = workload.patcher_slots // workload.slots
+    samples = workload.train_images * per_cut if workload.strips else workload.train_samples
+    batch = max(min(model.batch_size(per_cut), samples), 1)
+    weights = sum(p.numel() for p in network.parameters() if not nn.parameter.is_lazy(p))
+    dense = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
+    fused = type(model).optimiser is Model.optimiser
+    unstored = sum(m.weight.numel() for m in network.modules() if fused and wide.is_wide(m))  # type: ignore[operator]
+    compiled = blocks.all_compiled(network)
+
+    per_sample = work.convolved * 4e-11 + work.activations * (3e-10 if compiled else 2e-9)
+    step = 4e-4 + work.operations * 4e-5 + batch * (per_sample + dense * 3.5e-11)
+    step += unstored * 3e-10 + (weights - unstored) * 4e-9
+    steps = model.epochs * math.ceil(samples / batch) + workload.test_samples / batch / 3
+    seconds = steps * step + weights * 2e-9
+
     pixels = workload.train_samples * workload.sample_pixels
-    return Cost(pixels * model.epochs * 2e-7, weights * 12 + pixels + (200 << 20))
+    resident = pixels * math.ceil(workload.bits / 8) if pixels <= feed.RESIDENT_PIXELS else 0
+    # Weights and momentum; then a gradient, and a second moment or a temporary.
+    state = 8 * weights + 8 * (weights - unstored)
+    maps = batch * (work.activations * (4 if compiled else 6) + workload.sample_pixels * 12)
+    threads = THREADS if seconds > 20 and step > 0.02 else 1
+    return Cost(seconds, state + maps + resident + (128 << 20), threads)

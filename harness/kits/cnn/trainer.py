@@ -1,55 +1,118 @@
 """The one training loop."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from harness.contracts.method import Context, Training
-from harness.kits.cnn import feed
+from harness.kits.cnn import feed, precision
+from harness.kits.cnn.blocks import all_compiled
+from harness.kits.cnn.building import accelerate, construct, forward, seeded
 from harness.kits.cnn.fitted import Fitted
+from harness.kits.cnn.sgd import descend
 
 if TYPE_CHECKING:
     from harness.kits.cnn.model import Model
 
 
 def fit(model: "Model", train: Training, context: Context) -> Fitted:
-    device = torch.device(context.device)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(context.seed)
-        _, slots, height, width = train.samples.shape
-        network = model.build(slots, height, width, train.classes)
-        network.to(device, memory_format=torch.channels_last)
-        offset, unit = model.scaling(train)
-        result = Fitted(network, (slots, height, width), train.classes, offset, unit, device)
-        optimiser = model.optimiser(network)
-        rates = [group["lr"] for group in optimiser.param_groups]
-        pixels = feed.Pixels(train.samples, device)
+    _, slots, height, width = train.samples.shape
+    shape = (slots, height, width)
+    network = construct(model.build, shape, train.classes, "training", context.seed)
+    bits = 8 * train.samples[:1].pixels().itemsize
+    arithmetic = precision.choose(model.precision, network, bits, context.device)
+    context.log.note(precision=arithmetic)
+    reduced = arithmetic == "bfloat16"
+    offset, unit = map(float, model.scaling(train))
+    if reduced:
+        offset, unit = precision.lossless(offset, unit)
+    batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
+    accelerate(network, context)
+    fitted = Fitted(network, shape, train.classes, offset, unit, batch, context.device)
+
+    # Torch's idle threads spin, and would hold up the kernels' own.
+    threads = 1 if all_compiled(network) else torch.get_num_threads()
+    with seeded(context.seed + 1, context.device), precision.repeatable(), torch_threads(threads):
+        loop = Loop(model, fitted, train, reduced)
         rng = np.random.default_rng(context.seed)
         plan = feed.epochs(train, model.strip_order == "in-order", rng)
-        batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
-        for epoch in range(model.epochs):
-            rows = next(plan)
-            weights = feed.class_weights(train.labels[rows], train.classes)
-            steps = np.array_split(rows, math.ceil(len(rows) / batch))
-            total, right = torch.zeros(2, device=device)
-            network.train()
-            for index, step in enumerate(steps):
-                for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                    group["lr"] = rate * model.schedule(epoch + index / len(steps))
-                labels = torch.from_numpy(train.labels[step]).long().to(device)
-                weight = torch.from_numpy(weights[train.labels[step]]).to(device)
-                logits = network(model.augment(feed.scaled(pixels[step], offset, unit)))
-                loss = (model.loss(logits, labels) * weight).mean()
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-                total = total + loss.detach() * len(step)
-                right = right + (logits.argmax(1) == labels).sum()
-            if not total.isfinite():
-                raise FloatingPointError(
-                    f"{model.name} diverged in epoch {epoch + 1}; lower its rate"
-                )
-            context.log.epoch(loss=float(total) / len(rows), accuracy=float(right) / len(rows))
-    return result
+        for epoch, rows in zip(range(model.epochs), plan, strict=False):
+            loss, accuracy = loop.epoch(epoch, rows)
+            require_finite(model, loss, f"its loss in epoch {epoch + 1}")
+            context.log.epoch(loss=loss, accuracy=accuracy)
+            if train.validation is not None and len(train.validation.labels):
+                with seeded(context.seed, context.device):
+                    loss, accuracy = validate(model, fitted, train.validation)
+                context.log.epoch(val_loss=loss, val_accuracy=accuracy)
+    for name, values in network.named_parameters():
+        require_finite(model, float(values.detach().sum()), f"its parameter {name}")
+    network.zero_grad()
+    return fitted
+
+
+class Loop:
+    def __init__(self, model: "Model", fitted: Fitted, train: Training, reduced: bool) -> None:
+        self.model, self.fitted, self.labels = model, fitted, train.labels
+        self.pixels = feed.Pixels(train.samples, fitted.device)
+        self.optimiser = model.optimiser(fitted.network)
+        self.rates = [group["lr"] for group in self.optimiser.param_groups]
+        self.autocast = torch.autocast(torch.device(fitted.device).type, torch.bfloat16, reduced)
+
+    def epoch(self, epoch: int, rows: np.ndarray) -> tuple[float, float]:
+        """Train on the rows in near-equal batches, and give their mean loss and accuracy."""
+        model, fitted = self.model, self.fitted
+        labels, weights = feed.targets(self.labels[rows], fitted.device)
+        steps = math.ceil(len(rows) / fitted.batch)
+        batches = zip(
+            self.pixels.batches(rows, steps),
+            labels.tensor_split(steps),
+            weights.tensor_split(steps),
+            strict=True,
+        )
+        seen = []
+        fitted.network.train()
+        for step, (pixels, truth, weight) in enumerate(batches):
+            factor = model.schedule(epoch + step / steps)
+            for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
+                group["lr"] = rate * factor
+            inputs = model.augment(feed.scaled(pixels, fitted.offset, fitted.unit))
+            with self.autocast:
+                logits = forward(fitted.network, inputs).float()
+            losses = model.loss(logits, truth)
+            descend(self.optimiser, (losses * weight).mean())
+            seen.append((losses.detach(), logits.detach()))
+        losses, logits = map(torch.cat, zip(*seen, strict=True))
+        return summary(losses, logits, labels, weights)
+
+
+def validate(model: "Model", fitted: Fitted, withheld: Training) -> tuple[float, float]:
+    labels, weights = feed.targets(withheld.labels, fitted.device)
+    logits = fitted.logits(withheld.samples)
+    return summary(model.loss(logits, labels), logits, labels, weights)
+
+
+def summary(losses: Tensor, logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[float, float]:
+    """The class-weighted loss, and the plain share of samples that are right."""
+    return float((losses * weights).mean()), float((logits.argmax(1) == labels).float().mean())
+
+
+def require_finite(model: "Model", value: float, what: str) -> None:
+    if not math.isfinite(value):
+        raise FloatingPointError(
+            f"{model.name} diverged: {what} is not finite. Try a rate below {model.rate:g}."
+        )
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,177 @@
+"""Runs each convolution, ReLU and max-pool of an `nn.Sequential` as one compiled block."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness.kits.cnn.kernels import block
+from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, Pair, plan, pooled_size
+from harness.kits.cnn.kernels.support import empty, spread
+
+
+class Block(NamedTuple):
+    """The geometry of the layers that one compiled block replaces."""
+
+    layers: int
+    groups: int
+    padding: Pair
+    pool: Pair = (1, 1)
+    stride: Pair = (1, 1)
+
+
+def pair(value: Any) -> Pair:
+    return (value, value) if isinstance(value, int) else (value[0], value[-1])
+
+
+def is_stock(layer: nn.Module, kind: type[nn.Module]) -> bool:
+    """Whether calling the layer does exactly what torch's own class does."""
+    hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+    changed = "forward" in vars(layer) or any(getattr(layer, name) for name in hooks)
+    return type(layer) is kind and not changed
+
+
+def block_at(layers: Sequence[Any]) -> Block | None:
+    """The block that these layers start with, if the kernel can compute it."""
+    conv, relu, pool, *_ = (*layers, None, None)
+    if not (
+        is_stock(conv, nn.Conv2d)
+        and relu is not None
+        and is_stock(relu, nn.ReLU)
+        and conv.stride == conv.dilation == (1, 1)
+        and conv.padding_mode == "zeros"
+        and not isinstance(conv.padding, str)
+        and conv.out_channels % (conv.groups * POOL_LANES) == 0
+    ):
+        return None
+    if (
+        pool is not None
+        and is_stock(pool, nn.MaxPool2d)
+        and (pair(pool.padding), pair(pool.dilation)) == ((0, 0), (1, 1))
+        and not (pool.ceil_mode or pool.return_indices)
+        and math.prod(pair(pool.kernel_size)) < DEAD
+    ):
+        return Block(3, conv.groups, conv.padding, pair(pool.kernel_size), pair(pool.stride))
+    return Block(2, conv.groups, conv.padding)
+
+
+def channels_last(maps: Tensor, *shape: int) -> np.ndarray:
+    return maps.detach().permute(0, 2, 3, 1).contiguous().numpy().reshape(shape)
+
+
+class BlockFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        how: Block,
+        size: Pair,
+        threads: int,
+    ) -> Tensor:
+        (samples, _, height, width), (outputs, inputs, *kernel) = x.shape, weight.shape
+        shape = (outputs // how.groups, inputs, *kernel)
+        ctx.plan = plan((height, width), shape, how.padding, how.pool, how.stride)
+        ctx.threads = threads
+        pixels = channels_last(x, samples, height, width, how.groups, inputs)
+        weights = weight.detach().contiguous().numpy().reshape(how.groups, -1)
+        offsets = (
+            np.zeros(outputs, np.float32) if bias is None else bias.detach().contiguous().numpy()
+        )
+        out = empty((samples, size[0] * size[1], how.groups, shape[0]))
+        winners = np.empty(out.shape, np.uint8)
+        packed = block.pack(weights, ctx.plan.weights)
+        spread(block.forward, threads, ctx.plan, pixels, packed, offsets, out, winners)
+        ctx.save_for_backward(x, weight, torch.from_numpy(winners))
+        return torch.from_numpy(out.reshape(samples, *size, outputs).transpose(0, 3, 1, 2))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, winners = ctx.saved_tensors
+        (samples, inputs, height, width), groups = x.shape, winners.shape[2]
+        wants_x, _, wants_bias = ctx.needs_input_grad[:3]
+        pixels = channels_last(x, samples, height, width, groups, -1)
+        weights = weight.detach().contiguous().numpy().reshape(groups, -1)
+        transposed = block.pack(weights, ctx.plan.transposed[: None if wants_x else 0])
+        x_grad = empty((samples * wants_x, *pixels.shape[1:]))
+        weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
+        bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
+        given = (pixels, transposed, channels_last(grad, *winners.shape), winners.numpy())
+        spread(block.backward, ctx.threads, ctx.plan, *given, x_grad, weight_grad, bias_grad)
+        x_grad = x_grad.reshape(-1, height, width, inputs).transpose(0, 3, 1, 2)
+        return (
+            torch.from_numpy(x_grad) if wants_x else None,
+            torch.from_numpy(weight_grad.sum(0).reshape(weight.shape)),
+            torch.from_numpy(bias_grad.sum(0)) if wants_bias else None,
+            *[None] * 3,
+        )
+
+
+def run(conv: Any, how: Block, x: Any, threads: int) -> Tensor | None:
+    """None where the kernel does not apply, and torch must compute or complain."""
+    if not (
+        isinstance(x, Tensor)
+        and x.is_cpu
+        and x.dtype == conv.weight.dtype == torch.float32
+        and x.dim() == 4
+        and x.numel() > 0
+        and x.shape[1] == conv.weight.shape[1] * how.groups
+        and not torch.is_autocast_enabled("cpu")
+    ):
+        return None
+    kernel = pair(conv.weight.shape[2:])
+    size = pooled_size(pair(x.shape[2:]), kernel, how.padding, how.pool, how.stride)
+    if min(size) < 1:
+        return None
+    return BlockFunction.apply(x, conv.weight, conv.bias, how, size, threads)
+
+
+class BlockSequence(nn.Sequential):
+    """The same layers, parameters and results as the `nn.Sequential` that it was."""
+
+    blocks: dict[int, Block]
+    """By the position of the convolution."""
+    threads: int
+
+    def __getitem__(self, index: slice | int) -> Any:
+        return (
+            nn.Sequential(*list(self)[index])
+            if isinstance(index, slice)
+            else super().__getitem__(index)
+        )
+
+    def forward(self, x: Any) -> Any:
+        done = 0
+        for at, layer in enumerate(self):
+            if at < done:
+                continue
+            how = self.blocks.get(at)
+            if how and (out := run(layer, how, x, self.threads)) is not None:
+                x, done = out, at + how.layers
+            else:
+                x = layer(x)
+        return x
+
+
+def find_blocks(module: nn.Module) -> dict[int, Block]:
+    layers = list(module) if type(module) in (nn.Sequential, BlockSequence) else []  # type: ignore[call-overload]
+    return {at: how for at in range(len(layers)) if (how := block_at(layers[at:]))}
+
+
+def all_compiled(network: nn.Module) -> bool:
+    """Whether every convolution of the network lies in a block."""
+    modules = list(network.modules())
+    convolutions = sum(isinstance(module, nn.modules.conv._ConvNd) for module in modules)
+    return sum(len(find_blocks(module)) for module in modules) >= convolutions > 0
+
+
+def compile_blocks(network: nn.Module, threads: int) -> None:
+    for module in network.modules():
+        if blocks := find_blocks(module):
+            module.__class__ = BlockSequence
+            vars(module).update(blocks=blocks, threads=threads)

@@ -1,0 +1,1 @@
+"""Compiled float32 arithmetic for the CPU, on numpy arrays."""

@@ -1,0 +1,151 @@
+"""A convolution, a ReLU and a max-pool in one go, a sample at a time.
+
+The convolution's output never leaves the cache: only the pooled maps and a byte for each
+window's winner reach memory. Tensors are (samples, pixels or rows and columns, groups, channels).
+"""
+
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, ROWS, Plan, Product
+from harness.kits.cnn.kernels.simd import (
+    WIDTH,
+    add,
+    add_outer,
+    blank,
+    load,
+    put,
+    splat,
+    store,
+    where,
+)
+from harness.kits.cnn.kernels.support import kernel, scratch, share
+
+
+@kernel
+def multiply(step: Product, out: np.ndarray, a: np.ndarray, b: np.ndarray, onto: bool) -> None:
+    a_steps, stride = step.a_steps, step.b_stride
+    for row in range(0, len(step.a_rows), ROWS):
+        a_rows = to_fixed_tuple(step.a_rows[row:], ROWS)
+        for panel in range(len(step.b_panels)):
+            tile, at = blank(ROWS, WIDTH), step.b_panels[panel]
+            for k in range(len(a_steps)):
+                tile = add_outer(tile, a, a_rows, a_steps[k], load(b, at + k * stride, WIDTH))
+            put(out, to_fixed_tuple(step.out_rows[row:], ROWS), step.out_panels[panel], tile, onto)
+
+
+@kernel
+def pack(weight: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each group's weights in the order of a product."""
+    packed = scratch(len(weight) * len(places)).reshape(len(weight), len(places))
+    for group in range(len(weight)):
+        for at, place in enumerate(places):
+            if place >= 0:
+                packed[group, at] = weight[group, np.uintp(place)]
+    return packed
+
+
+@kernel
+def exchange(plan: Plan, padded: np.ndarray, x: np.ndarray, group: int, inward: bool) -> None:
+    """Copy one group of a sample's channels into the padded buffer, or out of it."""
+    height, width, groups, channels = x.shape
+    flat = x.reshape(-1)
+    source, target = (flat, padded) if inward else (padded, flat)
+    pixels, run = (1, width * channels) if groups == 1 else (width, channels)
+    for row in range(height):
+        for pixel in range(pixels):
+            outer = ((row * width + pixel) * groups + group) * channels
+            inner = plan.padded_start + row * plan.padded_row + pixel * channels
+            read, write = (outer, inner) if inward else (inner, outer)
+            for at in range(0, run - 7, 8):
+                store(target, write + at, load(source, read + at, 8))
+            for at in range(run & -8, run):
+                target[np.uintp(write + at)] = source[np.uintp(read + at)]
+
+
+@kernel
+def forward(
+    part: int,
+    parts: int,
+    plan: Plan,
+    x: np.ndarray,
+    packed: np.ndarray,
+    bias: np.ndarray,
+    out: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    samples, pixels, groups, channels = out.shape
+    padded, maps = scratch(plan.padded_size), scratch(plan.maps_size)
+    corners, window = plan.corners, plan.window
+    first, last = share(samples * groups, part, parts)
+    for item in range(first, last):
+        sample, group = item // groups, item % groups
+        exchange(plan, padded, x[sample], group, np.bool_(True))
+        multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
+        for pixel in range(pixels):
+            for channel in range(0, channels, POOL_LANES):
+                offset = load(bias, group * channels + channel, POOL_LANES)
+                best, winner = splat(0, POOL_LANES), splat(DEAD, POOL_LANES)
+                turn, corner = splat(0, POOL_LANES), corners[pixel] + channel
+                for k in range(len(window)):
+                    value = add(load(maps, corner + window[k], POOL_LANES), offset)
+                    winner = where(value, ">", best, turn, winner)
+                    best = where(value, ">", best, value, best)
+                    turn = add(turn, splat(1, POOL_LANES))
+                at = ((sample * pixels + pixel) * groups + group) * channels + channel
+                store(out, at, best)
+                store(winners, at, winner)
+
+
+@kernel
+def backward(
+    part: int,
+    parts: int,
+    plan: Plan,
+    x: np.ndarray,
+    transposed: np.ndarray,
+    grad: np.ndarray,
+    winners: np.ndarray,
+    x_grad: np.ndarray,
+    weight_grad: np.ndarray,
+    bias_grad: np.ndarray,
+) -> None:
+    """Each part adds to its own `weight_grad` and `bias_grad`. An empty `x_grad` is skipped."""
+    samples, pixels, groups, channels = grad.shape
+    padded, padded_grad = scratch(plan.padded_size), scratch(plan.padded_size)
+    maps, zero = scratch(plan.maps_size), splat(0, POOL_LANES)
+    sums_size = 2 * len(plan.weights) + WIDTH  # with room for the spare rows of the last tile
+    sums = scratch(groups * sums_size).reshape(groups, sums_size)
+    corners, window, passed = plan.corners, plan.window, scratch(channels)
+    first, last = share(samples * groups, part, parts)
+    for item in range(first, last):
+        sample, group = item // groups, item % groups
+        maps.fill(0)
+        passed.fill(0)
+        for pixel in range(pixels):
+            for channel in range(0, channels, POOL_LANES):
+                at = ((sample * pixels + pixel) * groups + group) * channels + channel
+                value, winner = load(grad, at, POOL_LANES), load(winners, at, POOL_LANES)
+                alive = where(winner, "<", splat(DEAD, POOL_LANES), value, zero)
+                store(passed, channel, add(load(passed, channel, POOL_LANES), alive))
+                turn, corner = zero, corners[pixel] + channel
+                for k in range(len(window)):
+                    before = load(maps, corner + window[k], POOL_LANES)
+                    store(
+                        maps,
+                        corner + window[k],
+                        add(before, where(winner, "==", turn, value, zero)),
+                    )
+                    turn = add(turn, splat(1, POOL_LANES))
+        for channel in range(channels):
+            bias_grad[part, group * channels + channel] += passed[channel]
+        exchange(plan, padded, x[sample], group, np.bool_(True))
+        multiply(plan.weight_grad, sums[group], padded, maps, np.bool_(True))
+        if len(x_grad):
+            padded_grad.fill(0)
+            multiply(plan.input_grad, padded_grad, maps, transposed[group], np.bool_(True))
+            exchange(plan, padded_grad, x_grad[sample], group, np.bool_(False))
+    for group in range(groups):
+        for at, place in enumerate(plan.weights):
+            if place >= 0:
+                weight_grad[part, group, np.uintp(place)] += sums[group, at]

@@ -1,0 +1,37 @@
+"""Which arithmetic a network trains in."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from harness.kits.cnn.blocks import all_compiled
+from harness.kits.cnn.kernels.simd import FEATURES
+
+
+def has_bfloat16(device: str) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if torch.device(device).type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device == "cpu" and "+avx512bf16" in FEATURES
+
+
+def choose(asked: str, network: nn.Module, bits: int, device: str) -> str:
+    """bfloat16 holds 8 bits, and pays only for convolutions that the compiled blocks leave."""
+    gains = any(isinstance(m, nn.Conv2d) for m in network.modules()) and not all_compiled(network)
+    reduced = asked == "auto" and bits <= 8 and gains and has_bfloat16(device)
+    return "bfloat16" if reduced else "float32"
+
+
+def lossless(offset: float, unit: float) -> tuple[float, float]:
+    """The nearest scaling under which bfloat16 holds every 8-bit grey level exactly."""
+    return float(round(offset)), 2.0 ** round(math.log2(unit))
+
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Keep cuDNN from timing its algorithms, from racing, and from rounding to 11 bits."""
+    with torch.backends.cudnn.flags(True, benchmark=False, deterministic=True, allow_tf32=False):
+        yield

@@ -1,0 +1,86 @@
+"""Measures a network's forward pass without computing it."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_any_only, tree_map_only
+
+from harness.kits.cnn.building import Shape
+
+BATCH = 7919
+"""A prime that no layer is likely to have as a size, so that it marks the batch axis."""
+RESHAPES = {"view", "reshape", "flatten", "unflatten", "permute", "transpose", "__get__"}
+
+
+@dataclass
+class Trace:
+    """For one sample."""
+
+    convolved: int = 0
+    """Multiplications in convolutions."""
+    activations: int = 0
+    """Values that all operations give."""
+    operations: int = 0
+    output: tuple[int, ...] | None = None
+
+
+def batched(tensor: Tensor) -> bool:
+    return tensor.shape[:1] == (BATCH,)
+
+
+def stand_in(tensor: Tensor) -> Tensor:
+    shape = (0, *tensor.shape[1:]) if batched(tensor) else tensor.shape
+    return torch.zeros((), dtype=tensor.dtype).expand(shape) if tensor.is_meta else tensor
+
+
+def on_empty_batch(func: Any, args: Any, kwargs: Any) -> Tensor | None:
+    """Torch's meta kernels spend seconds on imports; an empty batch gives the shape at once."""
+    if tree_any_only(Tensor, batched, args):
+        with suppress(RuntimeError, IndexError, ValueError):
+            out = func(*tree_map_only(Tensor, stand_in, args), **kwargs)
+            if isinstance(out, Tensor) and out.shape[:1] == (0,):
+                return torch.empty(BATCH, *out.shape[1:], dtype=out.dtype, device="meta")
+    return None
+
+
+class Tracer(TorchFunctionMode):
+    def __init__(self, quick: bool) -> None:
+        super().__init__()
+        self.quick, self.trace = quick, Trace()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if getattr(func, "__name__", "") in RESHAPES:
+            return func(*args, **kwargs)
+        out = on_empty_batch(func, args, kwargs) if self.quick else None
+        if out is None:
+            if tree_any_only(Tensor, lambda t: not nn.parameter.is_lazy(t) and t.is_meta, args):
+                args, kwargs = tree_map_only(Tensor, lambda t: t.to("meta"), (args, kwargs))
+            out = func(*args, **kwargs)
+        if isinstance(out, Tensor) and out.is_meta:
+            values = out.numel() // BATCH
+            self.trace.operations += 1
+            self.trace.activations += values
+            if func is torch.conv2d and len(args) > 1:
+                self.trace.convolved += values * math.prod(args[1].shape[1:])
+        return out
+
+
+def trace(network: nn.Module, shape: Shape) -> Trace:
+    """Raises what the network raises on such a sample."""
+
+    def attempt(quick: bool) -> Trace:
+        inputs = torch.empty(BATCH, *shape, device="meta")
+        with torch.no_grad(), Tracer(quick) as tracer:
+            tracer.trace.output = tuple(network.eval()(inputs).shape[1:])
+        return tracer.trace
+
+    try:
+        return attempt(quick=True)
+    except RuntimeError:
+        return attempt(quick=False)

@@ -1,0 +1,120 @@
+"""Wide dense layers, whose weight gradient is applied without ever being stored."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness.kits.cnn.blocks import is_stock
+from harness.kits.cnn.kernels import dense
+from harness.kits.cnn.kernels.simd import WIDTH
+from harness.kits.cnn.kernels.support import empty, spread
+
+WIDE = 1 << 15
+"""A layer with this many weights is wide."""
+
+
+class Step(NamedTuple):
+    """The SGD step that a layer is to take during its backward pass."""
+
+    velocity: Tensor
+    rate: float
+    momentum: float
+    decay: float
+
+
+def compiled_columns(weight: Tensor) -> int:
+    """How many inputs the kernels cover. Torch does the rest, which on a GPU is all of them."""
+    return weight.shape[1] // WIDTH * WIDTH if weight.is_cpu else 0
+
+
+def array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().contiguous().numpy()
+
+
+class WideFunction(torch.autograd.Function):
+    """`nn.functional.linear`. Given a `step`, its backward pass also updates the weight."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, threads: int) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.threads, ctx.step = threads, None
+        done = compiled_columns(weight)
+        out = nn.functional.linear(x[:, done:], weight[:, done:], bias)
+        if done:
+            spread(dense.forward, threads, done, array(x), array(weight), out.numpy())
+        return out
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        wants_x, wants_weight, wants_bias, _ = ctx.needs_input_grad
+        bias_grad = grad.sum(0) if wants_bias else None
+        if ctx.step is None:
+            x_grad = grad @ weight if wants_x else None
+            return x_grad, grad.T @ x if wants_weight else None, bias_grad, None
+
+        velocity, rate, momentum, decay = ctx.step
+        x_grad = torch.from_numpy(empty(x.shape)) if x.is_cpu else torch.empty_like(x)
+        if done := compiled_columns(weight):
+            arrays = map(array, (x, grad, weight, velocity, x_grad))
+            spread(dense.backward_and_step, ctx.threads, done, *arrays, rate, momentum, decay)
+            torch.autograd.graph.increment_version(weight)
+        if done < weight.shape[1]:
+            rest, moving = weight[:, done:], velocity[:, done:]
+            x_grad[:, done:] = grad @ rest
+            moving.addmm_(grad.T, x[:, done:], beta=momentum).add_(rest, alpha=decay)
+            rest.sub_(moving, alpha=rate)
+        return x_grad, None, bias_grad, None
+
+
+class WideLinear(nn.Linear):
+    """The same parameters and results as the `nn.Linear` that it was, always in float32."""
+
+    threads: int
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.weight
+        if not (
+            x.dtype in (torch.float32, torch.bfloat16)
+            and weight.dtype == torch.float32
+            and weight.is_contiguous()
+            and x.shape[-1:] == weight.shape[1:]
+            and x.numel() > 0
+        ):
+            return super().forward(x)
+        rows = x.reshape(-1, x.shape[-1]).float()
+        with torch.autocast(x.device.type, enabled=False):
+            out = WideFunction.apply(rows, weight, self.bias, self.threads)
+        return out.view(*x.shape[:-1], -1)
+
+
+def is_wide(module: nn.Module) -> bool:
+    return is_stock(module, nn.Linear) and module.weight.numel() >= WIDE  # type: ignore[operator]
+
+
+def widen(network: nn.Module, threads: int) -> None:
+    for module in filter(is_wide, network.modules()):
+        module.__class__ = WideLinear
+        vars(module).update(threads=threads)
+
+
+def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
+    """Each wide layer's node whose weight the loss uses nowhere else, with that weight.
+
+    Only there may the weight change in mid-pass. A layer that is called twice, tied or
+    penalised gets an ordinary gradient.
+    """
+    uses: dict[Any, int] = {}
+    pending, wide = [loss.grad_fn], []
+    while pending and (node := pending.pop()):
+        sources = [source for source, _ in node.next_functions]
+        if isinstance(node, WideFunction._backward_cls):
+            wide.append((node, sources[1]))
+        for source in filter(None, sources):
+            uses[source] = uses.get(source, 0) + 1
+            if uses[source] == 1:
+                pending.append(source)
+    return [(n, leaf.variable) for n, leaf in wide if hasattr(leaf, "variable") and uses[leaf] == 1]
