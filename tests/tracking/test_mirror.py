@@ -1,0 +1,261 @@
+"""What MLflow holds after a delivery, by the direct route and through MLflow's client."""
+
+import html
+import io
+import json
+import math
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix
+
+from harness.contracts.method import Log
+from harness.store.results import Store
+from harness.tracking.mirror import Mirror
+from harness.tracking.settings import load_tracking
+from harness.tracking.sqlite import SqliteBackend
+from support.results import make_catalogue, make_result, put_result
+from support.tracking import assert_mirrored, client, cut, deliver, files, folds, runs, table
+
+LOG = Log(
+    curves={"loss": [0.9, 0.5, 0.2], "accuracy": [0.1, 0.2, 0.3], "odd (%)": [math.inf, math.nan]},
+    notes={"C": 10.0, "kernel": "rbf"},
+    tables={"defects": {"row": [3, 4], "column": [5, 6]}},
+    tallies={"selected_features": ["contrast", "energy"]},
+)
+
+
+@pytest.fixture(params=["direct", "client"])
+def store(request, workdir, monkeypatch):
+    if request.param == "client":
+        monkeypatch.setattr(SqliteBackend, "suits", lambda *_: False)
+    return Store()
+
+
+def stored(store, *args, **options):
+    result = make_result(*args, **{"repeats": 1} | options)
+    put_result(store, result)
+    return result
+
+
+def test_a_configuration_and_its_folds(store):
+    Path("mlflow.yaml").write_text("tags: {case: '17'}\nartifact_location: kept here")
+    result = stored(store, "net:depth=3", 0.8, log=LOG)
+    assert deliver() is None
+    assert_mirrored(result)
+    (main,), first, labels = runs(), folds()[0], result.catalogue.labels
+    pairs = [(labels[f.tested], f.scores.argmax(axis=1)) for f in result.folds]
+    metrics = main.data.metrics
+    assert metrics["balanced_accuracy"] == pytest.approx(
+        np.mean([balanced_accuracy_score(*pair) for pair in pairs])
+    )
+    assert (
+        metrics["balanced_accuracy_low"] < metrics["accuracy"] < metrics["balanced_accuracy_high"]
+    )
+    assert main.data.params.items() >= {
+        ("dataset_digest", result.catalogue.digest),
+        ("method.depth", "3"),
+        ("protocol", "5-fold"),
+        ("simulated", "true"),
+    }
+    assert main.data.tags.items() >= {("case", "17"), ("env.cpu", "simulated"), ("folds", "5/5")}
+    assert first.info.experiment_id in main.data.tags["mlflow.note.content"]
+    assert main.info.run_id in first.data.tags["mlflow.note.content"]
+    assert any(Path("kept here").iterdir())
+
+    counts = [[int(n) for n in list(row.values())[1:]] for row in table(main, "confusion.csv")]
+    assert counts == sum(confusion_matrix(*pair) for pair in pairs).tolist()
+    rows = table(main, "predictions.csv")
+    assert sorted(row["path"] for row in rows) == sorted(result.catalogue.names)
+    assert all(row["path"].startswith(row["label"]) for row in rows)
+    assert all(float(row[f"score {row['predicted']}"]) == 1 for row in rows)
+    assert [float(row["loss"]) for row in table(main, "curves.csv")] == pytest.approx(
+        [0.9, 0.5, 0.2]
+    )
+    assert table(main, "tallies/selected_features.csv")[0]["folds"] == "5"
+    assert len(table(main, "tables/defects.csv")) == 10
+    for name in "confusion.png", "curves.png":
+        assert np.asarray(Image.open(io.BytesIO(files(main)[name]))).std() > 0
+
+    assert first.data.metrics["accuracy"] == np.mean(pairs[0][0] == pairs[0][1])
+    history = client().get_metric_history(first.info.run_id, "epoch_accuracy")
+    assert [(point.step, point.value) for point in history] == [(1, 0.1), (2, 0.2), (3, 0.3)]
+    assert first.data.params["note.kernel"] == "rbf"
+    assert table(first, "predictions.csv") == rows[: len(pairs[0][0])]
+
+
+def test_the_direct_route_writes_what_the_client_writes(workdir, monkeypatch):
+    put_result(Store(), cut(make_result("net", 0.8, repeats=1, log=LOG), 3, failed=1))
+
+    def held(name):
+        address = f"sqlite:///{workdir / name}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        assert deliver() is None
+        mlflow, found = client(address), []
+        for run in runs(address=address) + folds(address):
+            histories = {
+                key: [(p.step, p.value) for p in mlflow.get_metric_history(run.info.run_id, key)]
+                for key in run.data.metrics
+            }
+            content = {name: list(data) for name, data in files(run).items()}
+            record = [dict(run.info), run.data.to_dictionary(), histories, content]
+            found.append(re.sub("[0-9a-f]{32}|file://", "", json.dumps(record, sort_keys=True)))
+        return found
+
+    direct = held("direct.db")
+    monkeypatch.setattr(SqliteBackend, "suits", lambda *_: False)
+    assert len(direct) == 5
+    assert direct == held("client.db")
+
+
+def test_a_second_run_writes_nothing(store):
+    results = [make_result("a", 0.8, repeats=1), cut(make_result("b", 0.7), 2, failed=1)]
+    Path("report.html").write_text("<p>ranking")
+
+    def run():
+        with Mirror(store, load_tracking()) as mirror:
+            for result in results:
+                put_result(store, result)
+                mirror.update(result.setup.key)
+            mirror.attach(Path("report.html"), [r.setup.key for r in results])
+        assert mirror.close() is None
+        return {p: p.stat().st_mtime_ns for p in [Path("mlflow.db"), *Path("mlruns").rglob("*")]}
+
+    assert run() == run()
+
+
+def test_incomplete_failed_and_extended_results_stay_one_run(store):
+    result = make_result("a", 0.8, repeats=2)
+    put_result(store, cut(result.first(1), 2))
+    deliver()
+    (first,) = runs()
+    assert (first.info.status, first.data.tags["complete"]) == ("KILLED", "false")
+    assert first.info.run_name.startswith("[2/5]")
+
+    put_result(store, cut(result.first(1), 4, failed=1))
+    deliver()
+    failed = folds()[-1]
+    assert runs()[0].info.status == failed.info.status == "FAILED"
+    assert failed.data.tags["error"] == "ValueError: diverged"
+    assert b"Traceback" in files(failed)["error.txt"]
+
+    for grown in result.first(1), result:
+        put_result(store, grown)
+        assert deliver() is None
+        assert_mirrored(grown)
+        (main,) = runs()
+        assert (main.info.run_id, main.info.run_name) == (first.info.run_id, "a | tiles | toy")
+        assert main.data.metrics["folds_done"] == len(grown.folds) == len(table(main, "folds.csv"))
+
+
+def test_superseding_is_undone_and_outlives_the_stored_result(store):
+    def current():
+        kept = [r for r in runs() + folds() if r.data.tags["superseded"] == "false"]
+        return [r.data.tags["harness.key"] for r in kept]
+
+    old, new = stored(store, "a", 0.8, code="1"), stored(store, "a", 0.9, code="2")
+    deliver()
+    assert current() == [new.setup.key] * 6
+    store.begin(old.setup, old.catalogue)
+    deliver()
+    assert current() == [old.setup.key] * 6
+    shutil.rmtree(".harness")
+    newest = stored(Store(), "a", 0.9, code="3")
+    deliver()
+    assert current() == [newest.setup.key] * 6
+    assert_mirrored(old, new, newest)
+
+
+def test_deleted_runs_and_experiments_come_back(store):
+    result = stored(store, "a", 0.8)
+    deliver()
+    mlflow = client()
+    theirs = mlflow.create_run(runs()[0].info.experiment_id).info.run_id
+    assert deliver() is None
+    assert mlflow.get_run(theirs).info.lifecycle_stage == "active"
+    mlflow.delete_run(theirs)
+    for run in runs() + folds()[:2]:
+        mlflow.delete_run(run.info.run_id)
+    assert deliver() is None
+    assert_mirrored(result)
+    mlflow.delete_experiment(folds()[0].info.experiment_id)
+    assert deliver() is None
+    assert_mirrored(result)
+
+
+def test_a_lost_fold_leaves_no_stale_figure(store):
+    result = stored(store, "a", 0.8)
+    deliver()
+    for path in sorted((store.root / result.setup.key).glob("*.npz"))[1:]:
+        path.unlink()
+    deliver()
+    (main,), (fold,) = runs(), folds()
+    assert main.data.metrics["accuracy"] == fold.data.metrics["accuracy"]
+    assert "accuracy_std" not in main.data.metrics
+
+
+def test_a_damaged_result_does_not_hold_up_the_others(store):
+    results = sorted((stored(store, m, 0.8) for m in "ab"), key=lambda r: r.setup.key)
+    (store.root / results[0].setup.key / "setup.json").write_text("{")
+    assert "damaged" in deliver()
+    assert_mirrored(results[1])
+
+
+def test_users_text_breaks_nothing(store):
+    odd = "a'b`c\" [x](y) <b>*é*</b>/../\n"
+    log = Log({odd: [1.0]}, {odd: odd * 999}, {odd: {odd: [odd]}}, {odd: [odd]})
+    catalogue = make_catalogue((odd, "=1+1", "true"))
+    result = stored(store, odd * 40, 0.8, catalogue=catalogue, log=log)
+    assert deliver() is None
+    assert_mirrored(result)
+    (main,) = runs()
+    note = main.data.tags["mlflow.note.content"]
+    assert "<b>" not in note and "[x](y)" not in note and odd in html.unescape(note)
+    assert len(table(main, "confusion.csv")) == 3
+    assert len(files(main)) == len({Path(name).parts[-2:] for name in files(main)}) == 9
+
+
+def test_a_report_is_kept_once_and_found_from_every_run(store):
+    results = [stored(store, method, 0.8) for method in "abc"]
+    report = Path("report.html")
+    for text in "first", "second":
+        report.write_text(text * 1000)
+        with Mirror(store, load_tracking()) as mirror:
+            mirror.attach(report, [r.setup.key for r in results])
+    assert_mirrored(*results)
+    copies = [p for p in Path("mlruns").rglob("report.html") if p.read_text() == "second" * 1000]
+    assert len({path.stat().st_ino for path in copies}) == 1
+    for run in runs():
+        content = files(run)["report.html"]
+        assert content == report.read_bytes() or b"kept once" in content
+        assert "report" in run.data.tags["mlflow.note.content"]
+    assert len(list(Path(".harness/tracking/files").iterdir())) == 1
+
+
+def test_an_audit_survives_its_run(store):
+    result = stored(store, "a", 0.8)
+    rows = [
+        {"check": "brightness", "passed": np.False_, "detail": "reads the scene"},
+        {"check": "shuffled", "passed": None, "detail": "too few groups"},
+    ]
+    with Mirror(store, load_tracking()) as mirror:
+        mirror.attach_audit(result.setup.key, rows, None)
+    client().delete_run(runs()[0].info.run_id)
+    deliver()
+    (main,) = runs()
+    verdicts = [main.data.tags[t] for t in ("audit", "audit.brightness", "audit.shuffled")]
+    assert verdicts == ["failed", "failed", "inconclusive"]
+    assert json.loads(files(main)["audit.json"]) == rows
+
+
+def test_mean_curves_count_only_the_folds_that_got_there(workdir):
+    result = make_result("net", 0.8, repeats=1, log=Log({"loss": [1.0]}))
+    longer = replace(result.folds[0], log=Log({"loss": [6.0, 3.0]}))
+    put_result(Store(), replace(result, folds=(longer, *result.folds[1:])))
+    deliver()
+    assert [row["loss"] for row in table(runs()[0], "curves.csv")] == ["2.0", "3.0"]
