@@ -127,7 +127,7 @@ def audit_findings(board: Board, audits: Audits) -> list[Finding]:
         if entry is not board.winner:
             continue
         if not rows and entry.row["balanced_accuracy_low"] > board.chance:
-            text = "The best method is not audited yet: 'harness audit' tests whether it reads the scene."
+            text = "The best method is not audited: 'harness audit' tests if it reads the scene."
             found.append(Finding("plain", text))
         elif rows and not any(row["passed"] is False for row in rows):
             passed = ", ".join(row["check"] for row in rows if row["passed"]) or "no check"

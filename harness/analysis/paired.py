@@ -1,16 +1,20 @@
 """Comparing results fold by fold."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
-from harness.analysis.stats import ALPHA, Difference, holm, paired_test
+import numpy as np
+
+from harness.analysis.stats import ALPHA, Difference, holm, paired_test, sign_test
 from harness.analysis.summary import balanced_scores, design
 from harness.errors import InputError
 from harness.store.records import Result
 
-Scores = dict[tuple[int, int], tuple[str, float]]
-Designs = dict[tuple[str, ...], tuple[float, int]]
+Places = tuple[tuple[int, int], ...]
+"""(repeat, fold) of some folds."""
 
 
 class Unpaired(InputError):
@@ -44,37 +48,55 @@ class Pair:
 
 def compare_pair(first: Result, second: Result) -> Difference:
     """Balanced accuracy of `first` minus `second` on the folds that both have, or `Unpaired`."""
-    return _test(first, second, _scores(first), _scores(second), {})
+    return _Side(first).minus(_Side(second))
 
 
 def all_pairs(results: Sequence[Result]) -> dict[tuple[int, int], Pair]:
     """Every pair that shares its folds, by place, with Holm's adjustment over them all."""
-    scores = [_scores(result) for result in results]
-    designs: Designs = {}
+    sides = [_Side(result) for result in results]
     tests = {}
-    for i, j in combinations(range(len(results)), 2):
-        try:
-            tests[i, j] = _test(results[i], results[j], scores[i], scores[j], designs)
-        except Unpaired:
-            continue
+    for i, j in combinations(range(len(sides)), 2):
+        with suppress(Unpaired):
+            tests[i, j] = sides[i].minus(sides[j])
     adjusted = holm([test.p for test in tests.values()])
     return {at: Pair(*at, tests[at], p) for at, p in zip(tests, adjusted, strict=True)}
 
 
-def _scores(result: Result) -> Scores:
-    scores = zip(result.folds, balanced_scores(result).tolist(), strict=True)
-    return {(fold.repeat, fold.fold): (fold.split, score) for fold, score in scores}
+class _Side:
+    """A result in comparisons. It meets many others on the same folds, so it keeps its sums."""
 
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.folds = {(fold.repeat, fold.fold): fold for fold in result.folds}
+        self.scores = dict(zip(self.folds, balanced_scores(result).tolist(), strict=True))
+        self.ratio = cache(self._ratio)
+        self.by_group = cache(self._by_group)
 
-def _test(first: Result, second: Result, a: Scores, b: Scores, designs: Designs) -> Difference:
-    common = [at for at in a if at in b]
-    if not common or any(a[at][0] != b[at][0] for at in common):
-        raise Unpaired(
-            f"'{first.setup.title}' and '{second.setup.title}' were not tested on the same folds, "
-            "so they cannot be paired. Run both with the same data, protocol, grouping and seed."
+    def minus(self, other: "_Side") -> Difference:
+        common = tuple(at for at in self.folds if at in other.folds)
+        if not common or any(self.folds[at].split != other.folds[at].split for at in common):
+            raise Unpaired(
+                f"'{self.result.setup.title}' and '{other.result.setup.title}' were not tested on "
+                "the same folds, so they cannot be paired. Run both with the same data, protocol, "
+                "grouping and seed."
+            )
+        leads = [self.scores[at] - other.scores[at] for at in common]
+        return paired_test(leads, self.ratio(common)) or sign_test(
+            self.by_group(common) - other.by_group(common), len(common)
         )
-    splits = tuple(a[at][0] for at in common)
-    if splits not in designs:
-        folds = [fold for fold in first.folds if (fold.repeat, fold.fold) in b]
-        designs[splits] = design(folds, first.catalogue)
-    return paired_test([a[at][1] - b[at][1] for at in common], *designs[splits])
+
+    def _ratio(self, common: Places) -> float:
+        return design([self.folds[at] for at in common], self.result.catalogue)[0]
+
+    def _by_group(self, common: Places) -> np.ndarray:
+        """Each tested group's part of the balanced accuracy, scaled so that it is their mean."""
+        catalogue = self.result.catalogue
+        credit, seen = np.zeros((2, len(catalogue.labels)))
+        for fold in (self.folds[at] for at in common):
+            labels = catalogue.labels[fold.tested]
+            counts = np.bincount(labels)
+            right = fold.scores.argmax(axis=1) == labels
+            credit[fold.tested] += right / (counts[labels] * np.count_nonzero(counts))
+            seen[fold.tested] = 1
+        parts = np.bincount(catalogue.groups, credit)[np.bincount(catalogue.groups, seen) > 0]
+        return parts * len(parts) / len(common)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, stdtr, stdtrit
+from scipy.special import betainc, betaincinv, stdtr, stdtrit
 
 ALPHA = 0.05
 MARGIN = 0.01
@@ -63,21 +62,47 @@ def binomial_interval(share: float, trials: int) -> Interval:
     return Interval(share, float(low), float(high))
 
 
-def paired_test(
-    differences: ArrayLike, ratio: float, groups: int, margin: float = MARGIN
-) -> Difference:
-    """Nadeau and Bengio's corrected t-test on the differences between two methods' fold scores."""
+def paired_test(differences: ArrayLike, ratio: float, margin: float = MARGIN) -> Difference | None:
+    """Nadeau and Bengio's corrected t-test on the differences between two methods' fold scores.
+
+    None when they have no variance, as with a single fold: that calls for `sign_test`.
+    """
     values = np.asarray(differences, float)
     mean, error, folds = float(values.mean()), _corrected_error(values, ratio), len(values)
     if error is None:
-        low, high, p = _sign_test(round(abs(mean), 9), groups)
-        return Difference(mean, *((low, high) if mean >= 0 else (-high, -low)), p, folds)
+        return None
     reach = error * float(stdtrit(folds - 1, 1 - TAIL))
     edges = np.array([-abs(mean), -margin - mean, mean - margin]) / error
     tail, worse, better = stdtr(folds - 1, edges).tolist()
     low, high = max(mean - reach, -1.0), min(mean + reach, 1.0)
     equal = max(1 - worse - better, 0.0)
     return Difference(mean, low, high, 2 * tail, folds, mean / error, worse, equal, better)
+
+
+def sign_test(leads: ArrayLike, folds: int) -> Difference:
+    """The exact test on one method's lead over another in each group.
+
+    The interval is never narrower than the binomial bound for the mean lead, and it holds zero
+    exactly when p is `ALPHA` or more.
+    """
+    values = np.asarray(leads, float)
+    mean = float(values.mean())
+    ahead = -values if mean < 0 else values
+    lead = min(abs(mean), 1.0) if abs(mean) > ROUNDING else 0.0
+    wins, losses = int((ahead > ROUNDING).sum()), int((ahead < -ROUNDING).sum())
+    _, low, high = binomial_interval(lead, len(values))
+    p = 1.0
+    if wins:
+        won = binomial_interval(wins / (wins + losses), wins + losses)
+        size = float(abs(values).mean())
+        low, high = min(low, size * (2 * won.low - 1)), max(high, size * (2 * won.high - 1))
+    if wins and lead:
+        p = float(np.clip(2 * betainc(wins, losses + 1, 0.5), np.finfo(float).tiny, 1))
+    if low <= 0:
+        # A kind of group that favours the other method may not have been drawn at all.
+        low = min(low, lead - binomial_interval(0, len(values)).high)
+    low, high = max(low, -1.0), min(high, 1.0)
+    return Difference(mean, *((-high, -low) if mean < 0 else (low, high)), p, folds)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -93,23 +118,3 @@ def _corrected_error(values: np.ndarray, ratio: float) -> float | None:
     if np.ptp(values) < ROUNDING:
         return None
     return float(np.sqrt((1 / len(values) + ratio) * values.var(ddof=1)))
-
-
-@cache
-def _sign_test(lead: float, groups: int) -> tuple[float, float, float]:
-    """(low, high, p), as if a share `lead` of the groups favoured one method and none the other.
-
-    The lower end is Clopper and Pearson's for three outcomes: a quantile of wins minus losses
-    under Dirichlet(wins, 1, ties). It passes zero where the sign test's p passes `ALPHA`.
-    """
-    high = binomial_interval(lead, groups).high
-    if lead == 0:
-        return -high, high, 1.0
-    wins = lead * groups
-    untied = betaincinv(wins + 1, max(groups - wins, ROUNDING), (np.arange(200) + 0.5) / 200)
-    low, above = -1.0, 1.0
-    for _ in range(20):
-        middle = (low + above) / 2
-        below = np.mean(np.clip((1 + middle / untied) / 2, 0, 1) ** wins)
-        low, above = (middle, above) if below < TAIL else (low, middle)
-    return low, high, float(np.clip(2 * 0.5**wins, np.finfo(float).tiny, 1))

@@ -11,7 +11,7 @@ from harness.errors import InputError
 
 def report(
     out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write.")] = Path(
-        "report.html"
+        "harness-report.html"
     ),
     export: Annotated[
         Path | None,

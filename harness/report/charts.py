@@ -34,7 +34,7 @@ def charts(board: Board) -> Iterator[Plot]:
         yield Plot(
             "depth",
             "Depth against the SVM",
-            "Networks by depth, with 95% intervals, and the best SVM baselines that were run (dashed).",
+            "Networks by depth, with 95% intervals, and the best SVMs that were run (dashed).",
             partial(_draw_depth, board, dict(list(by_depth.items())[:MOST_DEPTH_LINES])),
         )
     if len(board.scored) > 1:
@@ -124,8 +124,8 @@ def _number_points(axes: Axes, points: np.ndarray) -> None:
     for i, spot in enumerate(spots):
         for offset in ((-9, 0), (9, 0), (0, 8), (0, -8)):
             if not (abs(taken - spot - offset) < (8.5, 6.5)).all(axis=1).any():
-                style = {"textcoords": "offset points", "ha": "center", "va": "center_baseline"}
-                axes.annotate(str(i + 1), points[i], offset, size=7, **style)
+                text = axes.annotate(str(i + 1), points[i], offset, textcoords="offset points")
+                text.set(size=7, ha="center", va="center_baseline")
                 taken = np.vstack([taken, spot + offset])
                 break
 

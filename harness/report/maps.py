@@ -22,6 +22,8 @@ from harness.store.records import Catalogue
 MOST_PATCHERS = 18
 MOST_MAPS = 3
 MOST_DEFECTS = 1500
+ALWAYS = -1
+"""The onset of a defect that every class has."""
 
 Box = tuple[int, int, int, int, int]
 
@@ -54,10 +56,9 @@ def defect_rows(entry: Entry) -> list[dict[str, Any]]:
     onsets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
     for fold in entry.result.folds:
         if table := fold.log.tables.get("defects"):
-            for row, column, onset in zip(
-                table["row"], table["column"], table["onset"], strict=True
-            ):
-                onsets[row, column].append(onset)
+            dated = table.get("dated", [True] * len(table["row"]))
+            for i, place in enumerate(zip(table["row"], table["column"], strict=True)):
+                onsets[place].append(table["onset"][i] if dated[i] else ALWAYS)
     return [
         {
             "row": row,
@@ -115,8 +116,11 @@ def _draw_patches(catalogue: Catalogue, cut: dict[str, list[Box]]) -> Figure:
 def _draw_defects(catalogue: Catalogue, entries: Sequence[Entry]) -> Figure:
     found = [defect_rows(entry) for entry in entries]
     onsets = sorted({defect["onset"] for defects in found for defect in defects})
-    shades = colormaps["plasma"](np.linspace(0.75, 0.05, len(onsets)))
-    colours = {onset: tuple(shade[:3]) for onset, shade in zip(onsets, shades, strict=True)}
+    shades = colormaps["plasma"](np.linspace(0.05, 0.7, len(onsets)))
+    colours = {
+        onset: (0.35, 0.38, 0.44) if onset == ALWAYS else tuple(shade[:3])
+        for onset, shade in zip(onsets, shades, strict=True)
+    }
     titles = [f"{drawing.label(e)}: {len(d):,} found" for e, d in zip(entries, found, strict=True)]
     top = 0.05 + LINE * -(-len(onsets) // 4)
     figure, panels = _panels(catalogue, titles, MOST_MAPS, top, fade=0.75)
@@ -135,12 +139,10 @@ def _draw_defects(catalogue: Catalogue, entries: Sequence[Entry]) -> Figure:
         if pixels := [mark for mark in marks if mark[1] >= 0]:
             x, y, tints = zip(*pixels, strict=True)
             axes.scatter(x, y, s=7, c=tints, linewidths=0)
-    names = dict(enumerate(catalogue.classes))
+    names = {i: f"from {visible(name)}" for i, name in enumerate(catalogue.classes)}
+    names[ALWAYS] = "in every class"
     keys = [
-        (
-            Patch(color=colour),
-            f"onset: {drawing.shorten(visible(str(names.get(onset, onset))), 20)}",
-        )
+        (Patch(color=colour), drawing.shorten(names.get(onset, f"from {onset}"), 26))
         for onset, colour in colours.items()
     ]
     if keys:

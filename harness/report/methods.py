@@ -35,8 +35,8 @@ def paragraph(board: Board) -> str:
         f"chance is {board.chance:.1%}.",
         "The 95% intervals and the two-sided paired tests use Student's t with Nadeau and Bengio's "
         "correction for overlapping training sets; where the folds have no variance, they use "
-        "exact binomial bounds over the groups, and no score gets a higher lower bound than a "
-        "perfect one would.",
+        "binomial bounds and the sign test over the groups, and no score gets a higher lower bound "
+        "than a perfect one would.",
         f"P-values have Holm's adjustment over {len(board.pairs):,} pairs, and intervals are not "
         "adjusted." * (len(board.pairs) > 1),
         "The best of several scores on the same folds is an optimistic estimate of its method's "

@@ -103,10 +103,12 @@ def test_confusions_add_up_over_the_folds():
 def test_defects_and_tallies_are_counted_over_the_folds():
     result, logs = make_result("a", 0.9, repeats=1), [Log() for _ in range(5)]
     for i, log in enumerate(logs):
-        log.table("defects", row=[-1, i // 4], column=[7, 3], onset=[1 if i else 0, 1])
+        log.table(
+            "defects", row=[-1, i // 4], column=[7, 3], onset=[1 if i else 0, 0], dated=[1, i < 4]
+        )
         log.tally("selected_features", ["always", "once"][: 1 if i else 2])
     folds = tuple(replace(fold, log=log) for fold, log in zip(result.folds, logs, strict=True))
     entry = boards([replace(result, folds=folds)])[0].entries[0]
     found = [tuple(row.values()) for row in defect_rows(entry)]
-    assert found == [(-1, 7, 1, 1.0), (0, 3, 1, 0.8), (1, 3, 1, 0.2)]
+    assert found == [(-1, 7, 1, 1.0), (0, 3, 0, 0.8), (1, 3, -1, 0.2)]
     assert [(r["item"], r["folds"]) for r in tally_rows(entry)] == [("always", 5), ("once", 1)]

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness.analysis.stats import binomial_interval, holm, paired_test, score_interval
+from harness.analysis.stats import binomial_interval, holm, paired_test, score_interval, sign_test
 
 
 def test_the_worked_example_of_scikit_learn():
     z = stats.zscore(np.arange(100), ddof=1)
-    found = paired_test(0.01 + 0.038297 * z, ratio=1 / 9, groups=100)
+    found = paired_test(0.01 + 0.038297 * z, ratio=1 / 9)
     assert (found.t, found.p / 2) == pytest.approx((0.750, 0.227), abs=5e-4)
     assert (found.low, found.high) == pytest.approx((-0.016445, 0.036445), abs=1e-6)
     assert (found.worse, found.equal, found.better) == pytest.approx((0.068, 0.432, 0.5), abs=5e-4)
@@ -19,7 +19,7 @@ def test_five_by_five_matches_baycomp():
     from baycomp import two_on_single
 
     a, b = np.random.default_rng(1).normal([[0.85], [0.83]], 0.03, (2, 25))
-    found = paired_test(a - b, ratio=1 / 4, groups=100)
+    found = paired_test(a - b, ratio=1 / 4)
     expected = two_on_single(a, b, rope=0.01, runs=5)
     assert (found.better, found.equal, found.worse) == pytest.approx(expected, abs=1e-9)
     assert found.p == pytest.approx(2 * min(two_on_single(a, b, runs=5)))
@@ -38,17 +38,22 @@ def test_equally_good_methods_are_seldom_called_different(repeats, folds):
     rng, trials, n = np.random.default_rng(0), 1000, 100
     y = np.arange(n) % 2
     x = rng.normal(size=(trials, 2, n, 10)) + 0.4 * y[:, None]
-    differences = []
+    differences, leads = [], np.zeros((trials, n))
     for _ in range(repeats):
         side = np.repeat(rng.permutation(n // 2) % 5, 2)
         for fold in range(folds):
             test = side == fold
             a, b = (x[:, :, ~test & (y == c)].mean(axis=2, keepdims=True) for c in (0, 1))
             answers = ((x[:, :, test] - (a + b) / 2) * (b - a)).sum(axis=3) > 0
-            accuracy = (answers == y[test]).mean(axis=2)
-            differences.append(accuracy[:, 0] - accuracy[:, 1])
-    groups = n if repeats * folds > 1 else n // 5
-    called = np.mean([paired_test(d, 1 / 4, groups).p < 0.05 for d in np.transpose(differences)])
+            right = (answers == y[test]).astype(float)
+            leads[:, test] += right[:, 0] - right[:, 1]
+            differences.append((right[:, 0] - right[:, 1]).mean(axis=1))
+    tests = [
+        paired_test(d, 1 / 4) or sign_test(each / repeats, len(d))
+        for d, each in zip(np.transpose(differences), leads, strict=True)
+    ]
+    called = np.mean([test.p < 0.05 for test in tests])
+    print(f"{repeats} x {folds}: {called:.1%} called different")
     assert called <= 0.06
     if (repeats, folds) == (5, 5):
         assert np.mean(stats.ttest_1samp(differences, 0).pvalue < 0.05) > 0.3
@@ -67,25 +72,25 @@ def test_one_mistake_does_not_raise_the_lower_bound():
 
 
 def test_identical_scores_leave_room_for_a_difference():
-    found = paired_test(np.zeros(25), 1 / 4, 28)
+    found = sign_test(np.zeros(28), 25)
     assert found.p == 1
     assert -found.low == found.high == pytest.approx(1 - 0.025 ** (1 / 28))
 
 
 def test_rounding_error_is_not_variance():
-    found = paired_test([0.3 - 0.2, 0.2 - 0.1, 0.9 - 0.8], 1 / 4, 20)
-    assert (found.t, found.p) == (None, pytest.approx(0.5))
+    assert paired_test([0.3 - 0.2, 0.2 - 0.1, 0.9 - 0.8], 1 / 4) is None
 
 
-@given(st.integers(1, 3000), st.floats(0, 1), st.sampled_from([-1, 1]))
-def test_a_constant_lead_gets_the_sign_test(groups, share, sign):
-    wins = max(round(share * groups), 1)
-    found = paired_test([sign * wins / groups] * 5, 1 / 4, groups)
-    assert 0 < found.p == pytest.approx(stats.binomtest(wins, wins).pvalue, abs=1e-6)
+@given(st.integers(0, 40), st.integers(0, 10), st.integers(1, 40), st.sampled_from([-1, 0.5, 1]))
+def test_the_sign_test_matches_scipy_and_its_own_interval(wins, losses, ties, size):
+    leads = size * np.repeat([1, -1, 0], [wins, losses, ties])
+    found = sign_test(leads, 1)
+    expected = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1
+    assert 0 < found.p == pytest.approx(expected)
     assert (found.p < 0.05) == (found.low > 0 or found.high < 0)
-    low, high = sorted([sign * found.low, sign * found.high])
-    bound = binomial_interval(wins / groups, groups)
-    assert low <= bound.low + 1e-4 and high == pytest.approx(bound.high)
+    low, high = (-found.high, -found.low) if found.mean < 0 else (found.low, found.high)
+    bound = binomial_interval(abs(found.mean), len(leads))
+    assert low <= bound.low and high >= bound.high
 
 
 @given(st.lists(st.floats(0, 1), max_size=8))

@@ -79,8 +79,25 @@ def test_pairing_uses_the_common_folds():
     a, b = make_result("a", 0.9, repeats=4), make_result("b", 0.7, repeats=2)
     b = replace(b, folds=b.folds[1:])
     lead = by_fold(a, balanced_accuracy_score)[1:10] - by_fold(b, balanced_accuracy_score)
-    found, expected = compare_pair(a, b), paired_test(lead, 1 / 4, 20)
+    found, expected = compare_pair(a, b), paired_test(lead, 1 / 4)
     assert (found.folds, found.mean, found.p) == pytest.approx((9, expected.mean, expected.p))
+
+
+def test_a_perfect_method_beats_the_majority_by_a_sign_test_over_groups():
+    perfect = make_result("a", 1.0)
+    folds = [replace(f, scores=np.tile([1.0, 0.0], (len(f.tested), 1))) for f in perfect.folds]
+    found = compare_pair(perfect, replace(perfect, folds=tuple(folds)))
+    assert (found.mean, found.p) == pytest.approx((0.5, 2 * 0.5**20))
+    assert (found.low, found.high) == pytest.approx(binomial_interval(0.5, 20)[1:])
+
+
+def test_a_single_fold_of_unequal_classes_is_compared_by_balanced_accuracy():
+    catalogue = replace(make_catalogue(), labels=np.tile([0, 0, 0, 1], 20))
+    a, b = (failed(make_result(m, 0.6, catalogue=catalogue), keep=1) for m in "ab")
+    lead = by_fold(a, balanced_accuracy_score) - by_fold(b, balanced_accuracy_score)
+    found = compare_pair(a, b)
+    assert found.low < found.mean == pytest.approx(lead[0])
+    assert found.p >= 2 * 0.5**4
 
 
 def test_one_different_split_refuses_the_pair():
