@@ -25,8 +25,8 @@ class FeatureBaseline(Method):
     min_size: ClassVar[int] = 1
     """The shortest side of a patch that `extract` can work on."""
     score_meaning: ClassVar[str] = (
-        "the SVM's margin for the class against its strongest rival, averaged over the patches: "
-        "above 0 it wins, and 1 is the edge of the margin; not a probability"
+        "the SVM's margin for the class against its strongest rival, squashed to between -1 and 1 "
+        "and averaged over the patches: above 0 it wins; not a probability"
     )
 
     tune: bool = True

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from harness.kits.features.sweep import sweep
+
 RIDGE = 0.01
 """Added to each standardised feature's variance, so that collinear features do no harm."""
 
@@ -37,7 +39,8 @@ class Trace:
         return feature, self.value + change
 
     def flip(self, feature: int) -> None:
-        self.value += _sweep(self._total, self._means, feature)
+        self.value += _change(self._total, self._means, feature)
+        sweep(self._total, self._means, feature)
         self.chosen[feature] ^= True
 
 
@@ -61,25 +64,3 @@ def _best(
             if change > most:
                 best, most = feature, change
     return best, most
-
-
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _sweep(total: np.ndarray, means: np.ndarray, k: int) -> float:
-    """The symmetric sweep on pivot `k`, or its reverse. Only the lower triangle is kept."""
-    size, pivot, change = len(total), total[k, k], _change(total, means, k)
-    column = np.empty(size)
-    for i in range(size):
-        column[i] = total[max(i, k), min(i, k)]
-    for i in range(size):
-        factor = column[i] / pivot
-        for j in range(i + 1):
-            total[i, j] -= factor * column[j]
-    for label in range(len(means)):
-        mean = means[label, k]
-        for j in range(size):
-            means[label, j] -= mean / pivot * column[j]
-        means[label, k] = mean / abs(pivot)
-    for i in range(size):
-        total[max(i, k), min(i, k)] = column[i] / abs(pivot)
-    total[k, k] = -1 / pivot
-    return change

@@ -11,8 +11,11 @@ minus the kernel's product with `coef`. The kernel's diagonal is taken to be 1.
 import numpy as np
 from numba import njit
 
+from harness.kits.features.leap import adopt, leap
+
 TOLERANCE = 1e-3
-MOST_STEPS = 10_000_000
+MOST_ROUNDS = 100_000
+MOST_IN_A_LEAP = 1500
 _INDEX = (1 << 20) - 1
 _NOBODY = -(1 << 63)
 
@@ -83,7 +86,7 @@ def _edges(
 def _climb_unsettled(
     kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> int:
-    """Climb on a compact copy without the samples that rest at a bound. Returns steps allowed."""
+    """Climb on a compact copy without the samples that rest at a bound. Returns its work."""
     highest, lowest, _ = _edges(coef, slope, low, high)
     rows, size = np.empty(len(coef), np.uint32), 0
     for t in range(len(coef)):
@@ -98,14 +101,28 @@ def _climb_unsettled(
         state[0, a], state[1, a], state[2, a], state[3, a] = coef[t], slope[t], low[t], high[t]
         for b in range(size):
             part[a, b] = kernel[t, rows[b]]
-    _climb(part, state[0], state[1], state[2], state[3], 8 * size)
-    for a in range(size):
-        move = state[0, a] - coef[rows[a]]
-        coef[rows[a]] = state[0, a]
-        if move != 0:
-            for t in range(len(coef)):
-                slope[t] -= move * kernel[rows[a], t]
-    return 8 * size
+    _climb(part, state[0], state[1], state[2], state[3], 2 * size)
+    adopt(kernel, coef, slope, rows, state[0])
+    return 2 * size * size
+
+
+@njit(cache=True, nogil=True)
+def _optimise(
+    kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
+    """Climb until optimal, with a leap whenever the climbing has cost about as much as one."""
+    burst, work = 20 + len(coef) // 8, 0
+    for _ in range(MOST_ROUNDS):
+        if _climb(kernel, coef, slope, low, high, burst):
+            return
+        work += burst * len(coef) + _climb_unsettled(kernel, coef, slope, low, high)
+        free = 0
+        for t in range(len(coef)):
+            free += low[t] < coef[t] < high[t]
+        if free <= MOST_IN_A_LEAP and work > free * free * (20 + free // 6):
+            leap(kernel, coef, slope, low, high)
+            work = 0
+    raise ArithmeticError("the SVM did not converge; set tune=false, or check the features")
 
 
 @njit(cache=True, nogil=True)
@@ -135,9 +152,7 @@ def solve(
                 coef[t] = bound if at_bound else coef[t] * ratio
                 slope[t] = sign[t] - ratio * (sign[t] - slope[t])
             low[t], high[t] = min(bound, 0.0), max(bound, 0.0)
-        steps, burst = 0, 20 + n // 8
-        while steps < MOST_STEPS and not _climb(kernel, coef, slope, low, high, burst):
-            steps += burst + _climb_unsettled(kernel, coef, slope, low, high)
+        _optimise(kernel, coef, slope, low, high)
         for t in range(n):
             coefs[c, t] = coef[t]
         intercepts[c] = _edges(coef, slope, low, high)[2]

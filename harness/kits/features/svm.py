@@ -51,4 +51,5 @@ def score(state: dict[str, Any], x: np.ndarray) -> np.ndarray:
         rows = slice(start, start + step)
         kernel = rbf(x[rows].astype(np.float64), support, state["gamma"])
         scores[rows] = duels.scores(kernel)[:, 0]
-    return scores
+    # Bounded, so that one odd patch cannot outvote the rest of its image.
+    return np.tanh(scores)
