@@ -1,5 +1,6 @@
 """The checked list of a dataset's images, with their labels and groups. No image is opened."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from harness.data.spelling import folded, tidy
 from harness.errors import InputError, bullets, suggest
 
 UNGROUPED = "each image is its own group"
+_JUNK = re.compile(r"\._.*|\.ds_store|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
+_MANIFEST = re.compile(r"manifest\.(csv(\.csv|\.txt)?|tsv|xlsx?|ods)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,8 @@ def image_files(paths: Sequence[Path]) -> list[Path]:
         raise InputError(f"There is no such file or folder:{bullets(missing)}")
     files: dict[Path, Path] = {}
     for path in paths:
+        if len(paths) > 1 and _JUNK.fullmatch(path.name):  # As a shell's `*` brings it along.
+            continue
         found = [file for _, file in walk(path)] if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path}: the folder holds no image")
@@ -92,9 +97,12 @@ def image_files(paths: Sequence[Path]) -> list[Path]:
 
 def _manifest_in(folder: Path) -> Path | None:
     try:
-        found = sorted(path for path in folder.iterdir() if path.name.lower() == "manifest.csv")
+        named = sorted(path for path in folder.iterdir() if _MANIFEST.fullmatch(path.name))
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
+    found = [path for path in named if path.name.lower() == "manifest.csv"]
+    if named and not found:  # Passing over it would drop its groups.
+        raise InputError(f"{named[0]}: save it as manifest.csv (CSV UTF-8), or move it away")
     if len(found) > 1:
         raise InputError(f"{folder}: holds several manifests; give one of them as --data")
     return found[0] if found else None

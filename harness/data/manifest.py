@@ -1,7 +1,6 @@
 """A manifest's rows as records."""
 
 import os
-import unicodedata
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -33,6 +32,10 @@ def manifest_records(manifest: Path, check_groups: bool = True) -> list[Record]:
     for line, row in rows.items():
         typed, label = row.pop("path"), tidy(row.pop("label"))
         group = tidy(row.pop("group", "")) or None
+        found = find(typed)
+        if not (found or label):
+            faults.append((line, "the row names neither an image nor a label; remove it"))
+            continue
         spelt, first = labels.setdefault(folded(label), (label, line))
         if not label:
             faults.append((line, "the label is empty"))
@@ -43,7 +46,7 @@ def manifest_records(manifest: Path, check_groups: bool = True) -> list[Record]:
             faults.append((line, "the group is empty, though others have one, so it could leak"))
         if not typed:
             faults.append((line, "the path is empty"))
-        elif (found := find(typed)) is None:
+        elif found is None:
             faults.append((line, f"there is no file '{typed}'"))
         elif files.setdefault(found[0], line) != line:
             faults.append((line, f"'{typed}' is already listed in line {files[found[0]]}"))
@@ -65,7 +68,7 @@ def _finder(root: Path) -> Callable[[str], tuple[str, Path] | None]:
     def entries(folder: Path) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for entry in folder.iterdir() if folder.is_dir() else ():
-            names.setdefault(_loose(entry.name), []).append(entry.name)
+            names.setdefault(_loose(record_name(entry.name)), []).append(entry.name)
         return names
 
     def respelt(path: Path) -> Path:
@@ -95,4 +98,4 @@ def _finder(root: Path) -> Callable[[str], tuple[str, Path] | None]:
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return tidy(name).casefold()

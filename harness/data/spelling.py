@@ -1,12 +1,15 @@
 """Names as people type them."""
 
+import re
 import unicodedata
+
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\ufeff]")
 
 
 def tidy(text: str) -> str:
-    """One Unicode form (macOS stores accents apart), and single plain spaces inside only."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "")
+    """One Unicode form (macOS stores accents apart), single spaces, and nothing invisible."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     return " ".join(text.split())
 
 

@@ -49,7 +49,8 @@ def read_tree(path: Path) -> Node:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: past the limit of {MAX_BYTES // 1000} kB for a settings file")
     try:
-        root = yaml.compose(data, yaml.SafeLoader)
+        # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+        root = yaml.compose(data.replace("\xa0".encode(), b" "), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise _syntax_fault(error) from None
     except yaml.reader.ReaderError as error:

@@ -10,7 +10,7 @@ from .geometry import lattice, require
 
 class Strips(harness.Patcher):
     strips = True
-    variants = ({"count": 5}, {"count": 10})
+    variants = [{"count": 5}, {"count": 10}]
 
     size: int = Field(128, ge=1)
     """The side of a patch in pixels."""
@@ -38,7 +38,7 @@ class Line(Strips):
     """A sample for each full-width strip, from the top down, with patches evenly along it."""
 
     name = "line"
-    variants = (*Strips.variants, {"count": 5, "first": 5})
+    variants = [*Strips.variants, {"count": 5, "first": 5}]
 
     first: int = Field(0, ge=0)
     """Keep only so many strips at the top; 0 keeps all."""
@@ -55,7 +55,7 @@ class Column(Strips):
     """A sample for each full-height strip, from left to right, with patches evenly along it."""
 
     name = "column"
-    variants = (*Strips.variants, {"count": 5, "last": 5})
+    variants = [*Strips.variants, {"count": 5, "last": 5}]
 
     last: int = Field(0, ge=0)
     """Keep only so many strips at the right; 0 keeps all."""

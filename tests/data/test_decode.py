@@ -97,12 +97,25 @@ def test_tiff_layouts(tmp_path, monkeypatch, options, in_pieces):
 
 
 @pytest.mark.parametrize("in_pieces", [False, True])
-@pytest.mark.parametrize("compression", [None, "group3", "group4"])
+@pytest.mark.parametrize("compression", [None, "tiff_ccitt", "group3", "group4"])
 def test_bilevel_tiff(tmp_path, monkeypatch, compression, in_pieces):
     if in_pieces:
         monkeypatch.setattr(tiff, "WHOLE_BYTES", 100)
     Image.fromarray(GREY > 99).save(tmp_path / "a.tif", compression=compression)
     check(tmp_path / "a.tif", np.uint8(255) * (GREY > 99))
+
+
+@pytest.mark.parametrize("fill_order", [1, 2])
+def test_each_page_of_a_fax(tmp_path, fill_order):
+    pages = [Image.fromarray(level < GREY) for level in (50, 200)]
+    options = {"compression": "group4", "tiffinfo": {266: fill_order, 274: 3}}
+    pages[0].save(tmp_path / "a.tif", append_images=pages[1:], **options)
+    check(tmp_path / "a.tif", np.uint8(255) * (GREY > 200), page=1)
+
+
+def test_12_bit_samples_fill_16_bits(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint16([[0, 1, 2, 4095]]), bitspersample=12)
+    check(tmp_path / "a.tif", np.uint16([[0, 16, 32, 65535]]))
 
 
 def test_white_is_zero(tmp_path):

@@ -62,6 +62,7 @@ def test_mixed_depth_is_refused_until_groups_are_given(tmp_path):
     ("names", "message"),
     [
         (["a/x.png"], "only the class 'a'"),
+        (["a/x.png", "b/x.png", "manifest.xlsx"], "save it as manifest.csv"),
         (["x.png", "y.png"], "no subfolder holds an image"),
         (["HP 1/x.png", "hp1/x.png", "b/x.png"], "'HP 1' and 'hp1'"),
     ],
@@ -158,7 +159,7 @@ def test_a_plugins_records_are_checked(record, message):
 
 def test_image_files(tmp_path):
     tree(tmp_path, "in/b.png", "in/deep/a.JPG", "in/._b.png", "in/x.txt", "scan", "none/x.txt")
-    found = image_files([tmp_path / "scan", tmp_path / "in", tmp_path / "in/b.png"])
+    found = image_files([tmp_path / name for name in ["scan", "in", "in/b.png", "in/._b.png"]])
     assert found == [tmp_path / name for name in ["scan", "in/b.png", "in/deep/a.JPG"]]
     with pytest.raises(InputError, match=r"gone\n.*lost"):
         image_files([tmp_path / "gone", tmp_path / "lost"])

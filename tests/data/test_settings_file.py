@@ -72,6 +72,10 @@ def test_keys_and_choices_ignore_case_and_separators(load):
     assert load(text.replace("hold-out", "HoldOut")) == EXPECTED
 
 
+def test_no_break_spaces_are_spaces(load):
+    assert load(CLEAN.replace(" ", "\xa0")) == EXPECTED
+
+
 @pytest.mark.parametrize("text", ["", "# nothing\n", "---\n", "kind:\ntags: {a: ~}\nblocks: null"])
 def test_empty_means_unset(load, text):
     assert load(text) == Settings()
@@ -131,9 +135,7 @@ def test_credentials_are_never_echoed(load, line, address):
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
 
 
-@pytest.mark.parametrize(
-    "text", [BOMB, "a: &a [*a]", "a: " + "[" * 5000, "#" * 200_000], ids=range(4)
-)
+@pytest.mark.parametrize("text", [BOMB, "a: &a [*a]", "- " * 5000, "#" * 200_000], ids=range(4))
 def test_oversized_files_are_refused(load, text):
     with pytest.raises(InputError, match="past the limit"):
         load(text)

@@ -1,8 +1,8 @@
 """JPEG, BMP, GIF and WebP, which have 8 bits a sample, through Pillow."""
 
 import os
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, cast
 
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
@@ -18,7 +18,7 @@ from harness.data.formats.markers import require_end
 from harness.data.header import Header, dots_per_inch, exotic, require_page, truncated
 
 # `Image.open` would apply Pillow's pixel limit, which can be lifted only for the whole process.
-OPENERS = {
+OPENERS: dict[bytes, Callable[[BinaryIO], ImageFile]] = {
     b"\xff\xd8": JpegImageFile,
     b"BM": BmpImageFile,
     b"GI": GifImageFile,
@@ -52,7 +52,7 @@ def _open(file: BinaryIO) -> tuple[ImageFile, Header]:
         require_end(file, b"\xff\xd9")
         tables = tables_digest(file, 0)
     elif opener is BmpImageFile and image.tile[0].codec_name == "raw":
-        _, _, offset, (_, stride, _) = image.tile[0]
+        offset, (_, stride, _) = image.tile[0].offset, cast(tuple, image.tile[0].args)
         if file.seek(0, os.SEEK_END) < offset + stride * image.height:
             raise truncated()
     if getattr(image, "is_animated", False):
