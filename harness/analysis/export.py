@@ -60,8 +60,7 @@ def to_csv(rows: Rows) -> str:
         return ""
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
-    names = columns(rows)
-    for values in (names, *([row.get(name) for name in names] for row in rows)):
+    for values in _grid(rows):
         writer.writerow(_inert(v) if isinstance(v, str) else v for v in values)
     return stream.getvalue()
 
@@ -73,13 +72,15 @@ def to_latex(rows: Rows, note: str = "") -> str:
     names = columns(rows)
     words = [any(re.search("[a-zA-Z]{2}", cell(row.get(name))) for row in rows) for name in names]
     align = "".join("l" if text else "r" for text in words)
-    head, *body = (
-        " & ".join(map(_typeset, values)) + r" \\"
-        for values in (names, *([row.get(name) for name in names] for row in rows))
-    )
+    head, *body = (" & ".join(map(_typeset, values)) + r" \\" for values in _grid(rows))
     lines = [rf"\begin{{tabular}}{{{align}}}", r"\hline", head, r"\hline", *body, r"\hline"]
     lines += [r"\end{tabular}", *([rf"\par{{\footnotesize {_typeset(note)}\par}}"] if note else [])]
     return "\n".join([*lines, ""])
+
+
+def _grid(rows: Rows) -> list[list[Any]]:
+    names = columns(rows)
+    return [names, *([row.get(name) for name in names] for row in rows)]
 
 
 def _typeset(value: Any) -> str:

@@ -29,7 +29,7 @@ class PlainConsole(Console):
         width = None if (sys.stderr if stderr else sys.stdout).isatty() else PIPED_WIDTH
         super().__init__(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
-    def render_str(self, text: str, **options: Any) -> Text:  # type: ignore[override]
+    def render_str(self, text: str, **options: Any) -> Text:
         return super().render_str("\n".join(map(visible, text.split("\n"))), **options)
 
 
