@@ -11,7 +11,7 @@ class GlcmSvm(harness.FeatureBaseline):
     """Co-occurrence statistics of neighbouring grey levels at four angles, with an SVM."""
 
     name = "glcm-svm"
-    seconds_per_pixel = 1e-8
+    seconds_per_pixel = 1.5e-8
     min_size = 2
 
     ink: bool = False

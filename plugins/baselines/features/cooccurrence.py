@@ -55,6 +55,7 @@ def statistics(counted: Matrices) -> dict[str, np.ndarray]:
 
 @numba.njit(cache=True, nogil=True)
 def _summarise(counts: np.ndarray, log2: np.ndarray, out: np.ndarray) -> None:
+    """Write the `_SUMMARY` of a histogram."""
     total = mass = 0
     for value in range(len(counts)):
         total += counts[value]
@@ -123,6 +124,7 @@ def _count(
 def _statistics(
     starts: np.ndarray, cells: np.ndarray, counts: np.ndarray, log2: np.ndarray
 ) -> np.ndarray:
+    """A row a matrix, in the order of `_FIELDS`. An empty matrix gives zeros."""
     out = np.zeros((len(starts) - 1, 29))
     histograms = np.empty((4, 511), np.int64)
     for matrix in range(len(out)):

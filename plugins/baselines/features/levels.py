@@ -9,6 +9,11 @@ TAIL = 200
 """One pixel in this many is ignored at either end of a patch's range, as hot or dead."""
 
 
+def unit(patches: np.ndarray) -> int:
+    """The size of one 8-bit grey level in the patches' own values."""
+    return 1 if patches.dtype == np.uint8 else WIDENED
+
+
 def to_levels(patches: np.ndarray) -> np.ndarray:
     """256 levels: 8-bit patches as they are, and each 16-bit one by its own range."""
     if patches.dtype == np.uint8:
