@@ -297,8 +297,8 @@ def test_threads_read_the_same(tmp_path):
 def test_a4_at_2400_dpi_is_read_frugally(tmp_path, form):
     height, width, path = 28063, 19843, tmp_path / form
     if form == "48-bit.tif":
-        strips = (zlib.compress(np.full((64, width, 3), 200, np.uint16).tobytes()),) * 439
-        options = {"compression": "zlib", "rowsperstrip": 64, "photometric": "rgb"}
+        strips = (zlib.compress(np.full((133, width, 3), 200, np.uint16).tobytes()),) * 211
+        options = {"compression": "zlib", "rowsperstrip": 133, "photometric": "rgb"}
         tifffile.imwrite(path, iter(strips), shape=(height, width, 3), dtype="u2", **options)
     else:
         Image.new("L", (width, height), 200).save(path, compress_level=1)
