@@ -8,7 +8,7 @@ tracking_uri: sqlite:///mlflow.db
 experiment: harness
 
 # Where a new experiment keeps its files: a folder, or an address such as s3://bucket/harness.
-# Empty means ./mlruns beside a database, and the server's own choice with a server.
+# Empty means mlruns/ beside an SQLite file, and the server's own choice with a server.
 artifact_location: ""
 
 # Put on each run when its results are delivered, such as {case: "2031-17", lab: north}.

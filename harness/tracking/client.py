@@ -15,6 +15,8 @@ from mlflow.entities import Run as Entity
 from harness.tracking.entries import KEY, NAME, Beat, Files, Point, Run
 
 PAGE = 200
+CONNECT_SECONDS = 45
+"""Connecting to a new database creates its tables. A server is not contacted yet."""
 SLOWEST_BYTES_A_SECOND = 50_000
 
 
@@ -25,8 +27,7 @@ class ClientBackend:
 
     def __init__(self, address: str, beat: Beat, patience: float) -> None:
         _silence_this_thread()
-        # A database's driver is imported, and its tables checked, on connecting.
-        beat(patience if address.startswith("http") else 2 * patience)
+        beat(CONNECT_SECONDS)
         self._mlflow, self._beat, self._patience = MlflowClient(address), beat, patience
 
     @property

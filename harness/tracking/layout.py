@@ -118,7 +118,7 @@ def tags(result: Result) -> dict[str, str]:
 def note(result: Result, links: Mapping[str, str]) -> str:
     setup = result.setup
     lines = [
-        _plain(f"{setup.title}: {setup.protocol}, grouping: {setup.grouping}."),
+        _plain(f"{setup.title}. {setup.protocol}, grouping: {setup.grouping}."),
         "**The data is simulated.**" if setup.simulated else "",
         ""
         if result.complete
@@ -156,7 +156,7 @@ def fold_points(result: Result, outcome: Outcome) -> list[Point]:
 
 
 def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
-    name = f"{_name(setup)} | repeat {outcome.repeat} fold {outcome.fold}"
+    name = f"repeat {outcome.repeat} fold {outcome.fold} | {_name(setup)}"
     own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
     marks = {NAME: clip(name, MAX_NAME), SLOT: slot(outcome), STAMP: fold_stamp(outcome)}
     return texts(own) | identity_tags(setup) | marks

@@ -28,6 +28,7 @@ COLUMNS = {
     "metrics": "key value timestamp run_uuid step is_nan",
     "latest_metrics": "key value timestamp step is_nan run_uuid",
 }
+BESIDE = "harness.artifacts_beside_database"
 _METRIC = "(key, value, timestamp, step, is_nan, run_uuid) VALUES (?, ?, ?, ?, ?, ?)"
 
 
@@ -70,23 +71,39 @@ class SqliteBackend:
                     "INSERT INTO experiments (experiment_id, name, artifact_location, "
                     "lifecycle_stage, creation_time, last_update_time, workspace) "
                     "VALUES (?, ?, ?, 'active', ?, ?, 'default')",
-                    [number, name, location or (self._artifacts / str(number)).as_uri(), now, now],
+                    [number, name, location or self._beside(number), now, now],
                 )
+                tags = {**tags, **({} if location else {BESIDE: "true"})}
             if stage != "active":
-                for table, change in ("experiments", f"last_update_time = {now}"), (
-                    "runs", "deleted_time = NULL",
-                ):  # fmt: skip
-                    execute(
-                        f"UPDATE {table} SET lifecycle_stage = 'active', {change} "
-                        "WHERE experiment_id = ?",
-                        [number],
-                    )
+                restore = "SET lifecycle_stage = 'active', {} = ? WHERE experiment_id = ?"
+                execute(f"UPDATE experiments {restore.format('last_update_time')}", [now, number])
+                execute(f"UPDATE runs {restore.format('deleted_time')}", [None, number])
             self._db.executemany(
                 "INSERT OR IGNORE INTO experiment_tags (key, value, experiment_id) "
                 "VALUES (?, ?, ?)",
                 [(*pair, number) for pair in tags.items()],
             )
+            self._follow_move(number)
         return str(number)
+
+    def _beside(self, experiment: int) -> str:
+        return (self._artifacts / str(experiment)).as_uri()
+
+    def _follow_move(self, experiment: int) -> None:
+        """MLflow's paths are absolute, so a copied folder would write into its original."""
+        here = self._beside(experiment)
+        moved = self._db.execute(
+            "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
+            "WHERE experiment_id = ? AND key = ? AND artifact_location != ?",
+            [experiment, BESIDE, here],
+        ).fetchone()
+        if moved:
+            for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+                self._db.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?) "
+                    "WHERE experiment_id = ?",
+                    [moved[0], here, experiment],
+                )
 
     def runs(self, experiment: str, key: str | None = None) -> list[Run]:
         rows = self._db.execute(

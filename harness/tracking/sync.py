@@ -92,7 +92,7 @@ class Sync:
         tracking, address = self._tracking, self._tracking.tracking_uri
         self._beat(LOCAL_SECONDS)
         if database := tracking.database:
-            artifacts = tracking.folder / "mlruns"
+            artifacts = database.parent / "mlruns"
             with self._locked():
                 ensure_store(database, artifacts, self._beat)
             direct = SqliteBackend(database, artifacts)

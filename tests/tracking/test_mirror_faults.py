@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -83,7 +84,7 @@ def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
     whole = make_result("a", 0.8, repeats=1)
     protocol = whole.setup.protocol.model_copy(update={"kind": "hold-out"})
     setup = whole.setup.model_copy(update={"protocol": protocol})
-    result = type(whole)(setup, whole.catalogue, whole.folds[:1])
+    result = replace(whole, setup=setup, folds=whole.folds[:1])
     put_result(Store(), result)
     for writes in itertools.count(1):
         left[0] = writes
@@ -129,6 +130,21 @@ def test_a_deleted_store_is_filled_again(results):
     assert deliver() is None
     assert_mirrored(*results)
     assert all("predictions.csv" in files(run) for run in runs() + folds())
+
+
+def test_a_copied_folder_leaves_its_original_alone(results, tmp_path_factory, monkeypatch):
+    deliver()
+    original, ids = Path.cwd(), [run.info.run_id for run in runs()]
+    before = {path: path.stat().st_mtime_ns for path in original.rglob("*")}
+    copy = tmp_path_factory.mktemp("elsewhere") / "a copy é#1"
+    monkeypatch.chdir(shutil.copytree(original, copy))
+    results[0] = make_result("a", 0.8, repeats=2)
+    put_result(Store(), replace(results[0], folds=results[0].folds[5:]))
+    assert deliver() is None
+    assert_mirrored(*results)
+    assert [run.info.run_id for run in runs()] == ids
+    assert all(files(run) and copy.as_uri() in run.info.artifact_uri for run in runs() + folds())
+    assert {path: path.stat().st_mtime_ns for path in original.rglob("*")} == before
 
 
 def test_a_file_that_is_no_store_is_left_alone(results):

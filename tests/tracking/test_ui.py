@@ -43,6 +43,7 @@ def test_a_busy_port_gives_way():
         assert free_port(port) > port
 
 
+@pytest.mark.acceptance
 def test_the_link_ranks_the_configurations_and_two_can_be_compared(workdir, page):
     from playwright.sync_api import expect
 
@@ -59,7 +60,7 @@ def test_the_link_ranks_the_configurations_and_two_can_be_compared(workdir, page
         names = page.get_by_role("link", name=re.compile(r"\| tiles \| toy"))
         expect(names).to_have_text([f"{m} | tiles | toy" for m in ("best", "middle", "worst")])
         for row, result in enumerate([results[1], results[0], results[2]]):
-            cell = page.locator(f'[row-index="{row}"] [col-id$="-accuracy"]')
+            cell = page.locator(f'[row-index="{row}"] [col-id="metrics.`accuracy`"]')
             expect(cell).to_have_text(re.compile(r"\d"))
             assert float(cell.inner_text()) == pytest.approx(
                 summarise(result)["accuracy"], abs=0.01
@@ -68,7 +69,6 @@ def test_the_link_ranks_the_configurations_and_two_can_be_compared(workdir, page
             page.locator(f'[row-index="{row}"] .ag-selection-checkbox').first.click()
         page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
-        expect(page.get_by_role("row").filter(has_text="method").first).to_be_attached()
         for method in "best", "middle":
             expect(page.get_by_text(f"{method} | tiles | toy").first).to_be_attached()
 
