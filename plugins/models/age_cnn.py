@@ -1,9 +1,11 @@
 """The network of the dating study: a branch per position, then three dense layers."""
 
+import math
 from collections import OrderedDict
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -11,25 +13,40 @@ import harness
 
 from .flatten import Flatten
 
+BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
+"""For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
 SMALLEST = 28
 """The side of the smallest patch that leaves a branch any output."""
+STEADY_FEATURES = 1024
+"""A step moves the first dense layer's output in proportion to its inputs' summed squares.
+The default recipe scales the pixels so that this sum is as for so many features of unit size,
+whatever the patch size and the number of branches: one learning rate then suits them all."""
 
 
 def branches(slots: int) -> nn.Sequential:
     """A convolution with a group for each slot is so many independent branches."""
     layers = nn.Sequential()
-    for inputs, maps, kernel, pool, stride in [
-        (1, 8, 7, 4, 2),
-        (8, 16, 5, 3, 1),
-        (16, 32, 3, 2, 1),
-    ]:
+    for inputs, maps, kernel, pool, stride in BRANCH:
         conv = nn.Conv2d(slots * inputs, slots * maps, kernel, groups=slots, bias=False)
         layers.extend([conv, nn.ReLU(), nn.MaxPool2d(pool, stride)])
     return layers
 
 
-def output_side(side: int) -> int:
-    return (side - 10) // 2 - 8
+def features(slots: int, height: int, width: int) -> int:
+    return slots * 32 * ((height - 10) // 2 - 8) * ((width - 10) // 2 - 8)
+
+
+@torch.no_grad()
+def initialise(network: nn.Module) -> None:
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    wide = layers[len(BRANCH)]
+    for layer in layers:
+        variance = 1 / (4 * STEADY_FEATURES if layer is wide else math.prod(layer.weight.shape[1:]))
+        nn.init.uniform_(layer.weight, -math.sqrt(3 * variance), math.sqrt(3 * variance))
+        if layer.bias is not None:
+            layer.bias.zero_()
+    # Blind to brightness at the start, which would drown a trace of a few grey levels.
+    layers[0].weight.sub_(layers[0].weight.mean((1, 2, 3), keepdim=True))
 
 
 class AgeCnn(harness.Model):
@@ -53,25 +70,28 @@ class AgeCnn(harness.Model):
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
         if min(height, width) < SMALLEST:
             raise harness.Inapplicable(
-                f"age-cnn needs patches of {SMALLEST} px or more, not {height}x{width}"
+                f"age-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
+                "raise the patcher's size"
             )
-        features = slots * 32 * output_side(height) * output_side(width)
         dense = nn.Sequential(
-            *(nn.Linear(features, 1024), nn.ReLU(), nn.Linear(1024, 256), nn.ReLU()),
+            *(nn.Linear(features(slots, height, width), 1024), nn.ReLU()),
+            *(nn.Linear(1024, 256), nn.ReLU()),
             nn.Linear(256, classes),
         )
-        network = nn.Sequential(
-            OrderedDict(branches=branches(slots), flatten=Flatten(), dense=dense)
-        )
+        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": dense}
+        network = nn.Sequential(OrderedDict(parts))
         if self.recipe == "published":
             for parameter in network.parameters():
                 nn.init.normal_(parameter, std=0.08)
+        else:
+            initialise(network)
         return network
 
-    def scaling(self, train: harness.Training) -> tuple[float, float]:
+    def scaling(self, train: harness.Training) -> tuple[Any, Any]:
         if self.recipe == "published":
-            return 0.0, float(np.iinfo(train.samples[:1].pixels().dtype).max)
-        return super().scaling(train)
+            return 0, np.iinfo(train.samples[:1].pixels().dtype).max
+        mean, spread = super().scaling(train)
+        return mean, spread * math.sqrt(features(*train.samples.shape[1:]) / STEADY_FEATURES)
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut

@@ -1,9 +1,11 @@
 """What a network is fed: which samples, in which batches, on what scale."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from harness.contracts.method import Training
@@ -14,21 +16,38 @@ RESIDENT_PIXELS = 1 << 28
 STATISTICS_PIXELS = 1 << 22
 
 
-def mean_and_spread(samples: Samples) -> tuple[float, float]:
-    """The pixels' mean and standard deviation, from a fixed draw of samples when there are many."""
-    count, *shape = samples.shape
-    kept = min(count, max(256, STATISTICS_PIXELS // int(np.prod(shape))))
-    counts = torch.zeros(1 << 16, dtype=torch.int64)
-    # Evenly spaced samples could all come from one slot.
-    for pixels in samples[np.sort(np.random.default_rng(0).permutation(count)[:kept])].batches():
-        counts += torch.bincount(torch.from_numpy(pixels.astype(np.int32).ravel()), None, 1 << 16)
-    levels, share = np.arange(1 << 16), counts.numpy() / int(counts.sum())
-    mean = float((levels * share).sum())
-    return mean, float(np.sqrt(((levels - mean) ** 2 * share).sum())) or 1.0
+def mean_and_spread(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Each slot's mean and standard deviation, from a fixed draw when there are many samples."""
+    count, slots, height, width = samples.shape
+    kept = min(count, max(256, STATISTICS_PIXELS // (slots * height * width)))
+    # Evenly spaced samples could all come from one position.
+    drawn = samples[np.sort(np.random.default_rng(0).permutation(count)[:kept])]
+    sums = np.zeros((2, slots))
+    for pixels in drawn.batches():
+        sums[0] += pixels.sum((0, 2, 3), dtype=np.uint64)
+        sums[1] += np.square(pixels, dtype=np.uint32).sum((0, 2, 3), dtype=np.uint64)
+    mean, square = sums / (kept * height * width)
+    # A flat slot is not blown up beyond half a grey level to the unit.
+    return mean, np.sqrt(np.maximum(square - mean**2, 0.25))
 
 
-def scaled(pixels: Tensor, offset: float, unit: float) -> Tensor:
-    return pixels.float().sub_(offset).div_(unit)
+class Scaling(NamedTuple):
+    """A network sees (pixel - offset) / unit. Both have the shape (slots or 1, 1, 1)."""
+
+    offset: Tensor
+    unit: Tensor
+
+    @classmethod
+    def of(cls, offset: ArrayLike, unit: ArrayLike, device: str) -> "Scaling":
+        columns = (np.array(values, np.float32).reshape(-1, 1, 1) for values in (offset, unit))
+        return cls(*(torch.from_numpy(column).to(device) for column in columns))
+
+    def lossless(self) -> "Scaling":
+        """The nearest scaling under which bfloat16 holds every 8-bit grey level exactly."""
+        return Scaling(self.offset.round(), self.unit.log2().round().exp2())
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        return pixels.float().sub_(self.offset).div_(self.unit)
 
 
 class Pixels:

@@ -11,7 +11,7 @@ from harness.contracts.method import Context
 from harness.contracts.samples import Samples
 from harness.errors import Inapplicable
 from harness.kits.cnn.building import Builder, Shape, accelerate, construct, forward
-from harness.kits.cnn.feed import scaled
+from harness.kits.cnn.feed import Scaling
 from harness.kits.cnn.precision import repeatable
 
 PREFIX = "network."
@@ -22,8 +22,7 @@ class Fitted:
     network: nn.Module
     shape: Shape
     classes: int
-    offset: float
-    unit: float
+    scaling: Scaling
     batch: int
     """As in training, so that scoring needs no more memory."""
     device: str
@@ -41,14 +40,15 @@ class Fitted:
                         f"the network was trained on (slots, height, width) of {self.shape}, not "
                         f"{pixels.shape[1:]}; cut the images as it was done for its training"
                     )
-                inputs = scaled(torch.from_numpy(pixels).to(self.device), self.offset, self.unit)
+                inputs = self.scaling(torch.from_numpy(pixels).to(self.device))
                 parts.append(forward(self.network, inputs))
         return torch.cat(parts)
 
     def arrays(self) -> dict[str, Any]:
         state = {PREFIX + k: v.cpu().numpy() for k, v in self.network.state_dict().items()}
         sizes = np.array([*self.shape, self.classes, self.batch])
-        return {**state, "sizes": sizes, "offset": self.offset, "unit": self.unit}
+        offset, unit = (values.cpu().numpy() for values in self.scaling)
+        return {**state, "sizes": sizes, "offset": offset, "unit": unit}
 
     @classmethod
     def of_arrays(cls, build: Builder, saved: dict[str, Any], context: Context) -> Self:
@@ -62,4 +62,5 @@ class Fitted:
         }
         network.load_state_dict(state)
         accelerate(network, context)
-        return cls(network, shape, classes, saved["offset"], saved["unit"], batch, context.device)
+        scaling = Scaling.of(saved["offset"], saved["unit"], context.device)
+        return cls(network, shape, classes, scaling, batch, context.device)

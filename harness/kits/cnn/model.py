@@ -46,8 +46,11 @@ class Model(Method):
         Torch's generator is seeded for it. Raise `Inapplicable` when the patches do not suit.
         """
 
-    def scaling(self, train: Training) -> tuple[float, float]:
-        """The offset and the unit of the input: a network sees (pixel - offset) / unit."""
+    def scaling(self, train: Training) -> tuple[Any, Any]:
+        """The offset and the unit of the input: a network sees (pixel - offset) / unit.
+
+        Each is a number, or an array with one for each slot.
+        """
         return feed.mean_and_spread(train.samples)
 
     def batch_size(self, patches_per_cut: int) -> int:

@@ -1,6 +1,5 @@
 """Which arithmetic a network trains in."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,11 +22,6 @@ def choose(asked: str, network: nn.Module, bits: int, device: str) -> str:
     gains = any(isinstance(m, nn.Conv2d) for m in network.modules()) and not all_compiled(network)
     reduced = asked == "auto" and bits <= 8 and gains and has_bfloat16(device)
     return "bfloat16" if reduced else "float32"
-
-
-def lossless(offset: float, unit: float) -> tuple[float, float]:
-    """The nearest scaling under which bfloat16 holds every 8-bit grey level exactly."""
-    return float(round(offset)), 2.0 ** round(math.log2(unit))
 
 
 @contextmanager

@@ -28,12 +28,12 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
     arithmetic = precision.choose(model.precision, network, bits, context.device)
     context.log.note(precision=arithmetic)
     reduced = arithmetic == "bfloat16"
-    offset, unit = map(float, model.scaling(train))
+    scaling = feed.Scaling.of(*model.scaling(train), context.device)
     if reduced:
-        offset, unit = precision.lossless(offset, unit)
+        scaling = scaling.lossless()
     batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
     accelerate(network, context)
-    fitted = Fitted(network, shape, train.classes, offset, unit, batch, context.device)
+    fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
 
     # Torch's idle threads spin, and would hold up the kernels' own.
     threads = 1 if all_compiled(network) else torch.get_num_threads()
@@ -80,7 +80,7 @@ class Loop:
             factor = model.schedule(epoch + step / steps)
             for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
                 group["lr"] = rate * factor
-            inputs = model.augment(feed.scaled(pixels, fitted.offset, fitted.unit))
+            inputs = model.augment(fitted.scaling(pixels))
             with self.autocast:
                 logits = forward(fitted.network, inputs).float()
             losses = model.loss(logits, truth)
