@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from harness.api import FoldsFailed as FoldsFailed
     from harness.api import results as results
     from harness.api import run as run
+    from harness.authoring.checks import checks as checks
     from harness.contracts.dataset import Dataset as Dataset
     from harness.contracts.dataset import Record as Record
     from harness.contracts.method import Context as Context
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": ["FoldsFailed", "results", "run"],
+    "authoring.checks": ["checks"],
     "contracts.dataset": ["Dataset", "Record"],
     "contracts.method": ["Context", "Cost", "Method", "Reads", "Training", "Workload"],
     "contracts.patcher": ["Layout", "Patcher"],

@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from harness.cli import cache, compare, report, results, run, schema, simulate, ui
+from harness.cli import (
+    audit,
+    authoring,
+    cache,
+    compare,
+    inspect,
+    report,
+    results,
+    run,
+    schema,
+    simulate,
+    train,
+    ui,
+)
 from harness.cli.list import list_components
 from harness.cli.output import err
 from harness.errors import InputError
@@ -21,8 +34,10 @@ app = typer.Typer(
 )
 for command in (run.run, results.results, compare.compare, report.report, ui.ui):
     app.command()(command)
+for command in (inspect.inspect, audit.audit, train.train, train.predict):
+    app.command()(command)
 app.command("list")(list_components)
-for command in (simulate.simulate, schema.schema, cache.cache):
+for command in (authoring.new, authoring.check, simulate.simulate, schema.schema, cache.cache):
     app.command()(command)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.contracts.patcher import Patcher
+from harness.contracts.samples import ArraySource, Samples
 from harness.digest import seed_of
 from harness.errors import Inapplicable
 
@@ -57,3 +58,12 @@ def cut_image(image: np.ndarray, placed: Placed) -> np.ndarray:
     for slot in placed.mirrored:
         patches[:, slot] = patches[:, slot, :, ::-1]
     return patches
+
+
+def samples_of(image: np.ndarray, placed: Placed, *, jointly: bool) -> Samples:
+    """What a method is handed of one image that is in memory."""
+    slots = placed.corners.shape[1] if jointly else 1
+    pixels = cut_image(image, placed).reshape(-1, slots, placed.height, placed.width)
+    return Samples(
+        ArraySource(pixels), np.arange(len(pixels)), placed.corners.reshape(-1, slots, 2)
+    )

@@ -76,6 +76,12 @@ def _load(code: Code) -> Any:
     return cls
 
 
+def file_of(source: Source) -> Path:
+    """Where a module goes, relative to a folder on the import path."""
+    path = Path(*source.module.split("."))
+    return path / "__init__.py" if source.is_package else path.with_suffix(".py")
+
+
 @cache
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="harness-plugins-")
@@ -87,8 +93,7 @@ def _unpacked(sources: tuple[Source, ...]) -> list[Source]:
     bare = [Source(name, "__init__.py", b"") for name in folders - {s.module for s in sources}]
     copies = []
     for source in [*bare, *sources]:
-        path = Path(_scratch().name, *source.module.split("."))
-        path = path / "__init__.py" if source.is_package else path.with_suffix(".py")
+        path = _scratch().name / file_of(source)
         with atomic(path, durable=False) as stream:
             stream.write(source.text)
         copies.append(replace(source, path=str(path)))

@@ -38,6 +38,10 @@ class Opened:
         return are_crops(self.pixels)
 
     @property
+    def default_patcher(self) -> str:
+        return "whole" if self.crops else "tiles"
+
+    @property
     def may_leak(self) -> bool:
         return self.crops and self.listing.grouping == UNGROUPED
 

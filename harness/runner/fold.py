@@ -127,15 +127,19 @@ def fuse(scores: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def run_fold(job: Job, place: Place) -> Fold:
-    trial, split = Trial(job, place), job.split
+    trial, started = Trial(job, place), time.perf_counter()
+    fitted = trial.fit()
+    return score_fold(trial, fitted, time.perf_counter() - started)
+
+
+def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
+    job, split = trial.job, trial.job.split
     rows = trial.rows(split.test, split.quota and split.quota[1])
     # Images are listed class by class, so their order would give the labels away.
     rows = np.random.default_rng(job.seed).permutation(rows)
     started = time.perf_counter()
-    fitted = trial.fit()
-    fitted_at = time.perf_counter()
     scores = trial.score(fitted, trial.samples[rows])
-    scored_at = time.perf_counter()
+    score_seconds = time.perf_counter() - started
     tested, fused = fuse(scores, trial.images[rows])
     return Fold(
         repeat=split.repeat,
@@ -147,9 +151,9 @@ def run_fold(job: Job, place: Place) -> Fold:
         train_images=len(np.unique(trial.images[trial.train_rows])),
         train_samples=len(trial.train_rows),
         test_samples=len(rows),
-        fit_seconds=fitted_at - started,
-        score_seconds=scored_at - fitted_at,
+        fit_seconds=fit_seconds,
+        score_seconds=score_seconds,
         finished=time.time(),
         log=trial.context.log,
-        environment=environment(job.workload.device) | {"threads": str(place.threads)},
+        environment=environment(job.workload.device) | {"threads": str(trial.context.threads)},
     )

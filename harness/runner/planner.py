@@ -1,6 +1,6 @@
 """Checking everything that a run asks for, and working out its configurations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from harness.contracts.method import Method
 from harness.contracts.patcher import Patcher
 from harness.digest import short
 from harness.errors import Inapplicable, InputError, bullets
+from harness.folds.protocol import Protocol
 from harness.folds.split import Split, make_splits
 from harness.grid.expand import Expansion, Product, Wanted
 from harness.grid.request import Request
@@ -20,8 +21,11 @@ from harness.registry.shipping import Code, Shipped
 from harness.registry.sources import closure
 from harness.runner.configuration import WHOLE, Configuration, Patches, configure
 from harness.runner.dataset import Opened, open_dataset, part_of, refuse_leaky_crops
+from harness.store.records import Catalogue
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Place, Pool, Task
+
+Splitter = Callable[[Catalogue, Protocol, int], list[Split]]
 
 
 class PluginFault(Exception):
@@ -36,6 +40,15 @@ class Plan:
     faults: dict[str, str] = field(default_factory=dict)
     """What should have run and cannot, because a plugin is broken."""
 
+    def only(self) -> Configuration:
+        """For the commands that work on one configuration."""
+        for what, why in self.faults.items():
+            raise InputError(f"{what}: {why}")
+        if len({(id(each.data), each.method.key) for each in self.configurations}) > 1:
+            raise InputError("Name one dataset, one patcher and one method, without '*'.")
+        # A method that reads slots has two default patchers; the later one gives it slots.
+        return self.configurations[-1]
+
 
 class Planner:
     """Creating one checks every name and parameter; `plan` then checks the data."""
@@ -49,7 +62,7 @@ class Planner:
         core = closure(["harness.runner.fold"], own={"harness"})
         self._core = short([source.text for source in core])
 
-    def plan(self, pool: Pool | None = None) -> Plan:
+    def plan(self, pool: Pool | None = None, splitter: Splitter = make_splits) -> Plan:
         """Images are read here; the folds will run on `pool`, which is here too by default."""
         self._room = cache((pool or self._local).room)
         if self.request.device == "cuda" and self._room("cuda") is None:
@@ -61,7 +74,7 @@ class Planner:
             try:
                 data = open_dataset(wanted.source, self.grid, self._local)
                 refuse_leaky_crops(data, self.grid)
-                splits = make_splits(data.catalogue, self.grid.protocol, self.grid.seed)
+                splits = splitter(data.catalogue, self.grid.protocol, self.grid.seed)
             except InputError as error:
                 if isinstance(wanted.source, Path) or wanted.source.named:
                     raise
@@ -111,7 +124,7 @@ class Planner:
                 if isinstance(patches, Exception):
                     raise patches
                 where, strict = f"{where} | {label_of(method)}", strict and wish.named
-                configuration = self._configure(data, patches, method, splits)
+                configuration = self.configure(data, patches, method, splits)
             except Inapplicable as reason:
                 if strict:
                     raise InputError(f"{where}: {reason}") from None
@@ -141,12 +154,12 @@ class Planner:
             if reads == "images":
                 yield None, method
                 continue
-            names = ["whole"] if data.crops else ["tiles", *["crop-five"] * (reads == "slots")]
+            names = [data.default_patcher, *["crop-five"] * (reads == "slots" and not data.crops)]
             for patcher in given or map(default, names):
                 yield patcher, method
 
-    def _configure(
-        self, data: Opened, patches: Patches, method: Method, splits: list[Split]
+    def configure(
+        self, data: Opened, patches: Patches, method: Method, splits: Sequence[Split]
     ) -> Configuration:
         wants_gpu = method.uses_gpu and self.request.device != "cpu"
         device = "cuda" if wants_gpu and self._room("cuda") is not None else "cpu"

@@ -70,10 +70,8 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
             stack.close()
             results = stored_results(plan, store)
             if results and (pending or not REPORT.exists()):
-                _report(results, store, mirror, console)
-            with console.status(f"Logging to MLflow at {tracking.shown}"):
-                if behind := mirror.close():
-                    console.print(behind, style="yellow")
+                publish_report(results, store, mirror, console)
+            deliver(mirror, console)
     return Outcome(results, problems)
 
 
@@ -129,6 +127,12 @@ def train(
     return problems
 
 
+def deliver(mirror: Mirror, console: Console) -> None:
+    with console.status("Logging to MLflow"):
+        if behind := mirror.close():
+            console.print(behind, style="yellow")
+
+
 def _cluster(address: str, stack: ExitStack, console: Console) -> Pool:
     from harness.workers.cluster import ClusterPool
 
@@ -138,7 +142,7 @@ def _cluster(address: str, stack: ExitStack, console: Console) -> Pool:
     return pool
 
 
-def _report(results: list[Result], store: Store, mirror: Mirror, console: Console) -> None:
+def publish_report(results: list[Result], store: Store, mirror: Mirror, console: Console) -> None:
     from harness.report.page import write_report
 
     with console.status("Writing the report"):

@@ -1,0 +1,1 @@
+"""Is a method reading the device, or a shortcut?"""

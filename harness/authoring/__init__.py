@@ -1,0 +1,1 @@
+"""Help for plugin authors: templates, and checks of the contracts."""

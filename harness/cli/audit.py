@@ -1,0 +1,50 @@
+"""`harness audit`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from harness.cli import options as o
+from harness.cli.output import Format, emit, err, out
+from harness.cli.verdicts import verdict_table
+
+
+def audit(
+    data: o.Data,
+    method: o.Method,
+    patcher: o.Patcher = None,
+    plugin: o.Plugins = None,
+    folds: o.Folds = None,
+    repeats: Annotated[int, typer.Option(help="Repeats of the folds.")] = 1,
+    permutations: Annotated[int, typer.Option(help="Shuffles of the labels to beat.")] = 19,
+    seed: o.Seed = None,
+    group_by: o.GroupBy = None,
+    order: o.Order = "",
+    channel: o.Channel = None,
+    device: o.Device = "auto",
+    jobs: o.Jobs = None,
+    memory: o.Memory = None,
+    timeout: o.Timeout = None,
+    dry_run: o.DryRun = False,
+    format: o.Formats = Format.table,
+) -> None:
+    """Test whether a method's score rests on the device, or on brightness, the scene or luck."""
+    from harness.audit import run as auditing
+    from harness.grid.request import Request
+    from harness.runner.run import Means
+
+    axes = ([data], [patcher] if patcher else [], [method], plugin or ())
+    request = Request(
+        None, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
+    )
+    try:
+        means = Means(jobs, memory, timeout)
+        setup, verdicts = auditing.audit(request, means, permutations, err, dry_run=dry_run)
+    except auditing.FitFailed as error:
+        err.print(f"The audit stopped because a fit failed. {error}")
+        raise typer.Exit(1) from None
+    if verdicts:
+        title = f"\nAudit of {setup.title}" + " (simulated data)" * setup.simulated
+        (out if format == Format.table else err).print(title, style="bold")
+        emit([asdict(verdict) for verdict in verdicts], format, verdict_table(verdicts))

@@ -1,0 +1,1 @@
+"""Models fitted on all the data: saving, loading and labelling new images."""
