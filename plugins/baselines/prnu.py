@@ -42,7 +42,7 @@ class Prnu(harness.Method):
         pixels, area = workload.sample_pixels, self.sensor == "area"
         images = workload.train_samples + workload.test_samples
         kept = pixels if area else workload.width
-        per_value = images + workload.classes * (15 + workload.test_samples / 4)
+        per_value = images + workload.classes * (20 + workload.test_samples / 4)
         return harness.Cost(
             seconds=0.02 + kept * per_value * 1e-9,
             memory=pixels * 24 + kept * workload.classes * 4 + 2 * CHUNK_PIXELS,

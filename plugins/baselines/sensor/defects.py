@@ -24,7 +24,7 @@ class DefectMethod(harness.Method):
     sensor: Literal["both", "area", "line"] = "both"
     """`area` seeks single pixels, `line` whole columns, and `both` the two kinds."""
     false_alarms: float = Field(0.05, ge=1e-12, le=1000)
-    """How many defects of each kind Gaussian noise alone would yield. More finds fainter ones."""
+    """About how many defects of each kind noise alone may yield. More finds fainter ones."""
     candidates: int = Field(2000, ge=1, le=20_000)
     """The most defects of each kind to keep, strongest first."""
 
@@ -52,9 +52,12 @@ class DefectMethod(harness.Method):
         images, pixels = workload.train_samples + workload.test_samples, workload.sample_pixels
         screened = 0 if self.sensor == "line" else pixels
         profiles = images * workload.width * 12
+        per_image = 5e-4 + workload.classes * 5e-5
         shortlist = min(4 * self.candidates, pixels)
         return harness.Cost(
-            seconds=0.02 + images * 1e-3 + screened * (images * 2e-9 + workload.classes * 5e-9),
+            seconds=0.02
+            + images * (per_image + screened * 1e-9)
+            + workload.classes * screened * 3e-9,
             memory=pixels * 6 + screened * 18 + 3 * profiles + images * shortlist * 48,
             once_seconds=images * (pixels * 1.5e-9 + 5e-4),
             disk=profiles,
@@ -69,7 +72,7 @@ class DefectMethod(harness.Method):
         excess = readings.excess()
         active, order = date_defects(train, excess, self.likelihood(readings))
         # A defect of every class says nothing about the class, and would only add noise.
-        dated = ~active.all(axis=0)
+        dated = active.sum(axis=0) < train.classes
         onsets = np.where(dated, order[active[order].argmax(axis=0)], 0)
         rows, columns, signs = places
         context.log.table(

@@ -17,17 +17,21 @@ def date_defects(
 
     `excess` is (images, defects), and signed so that an active defect is positive.
     """
-    order = np.arange(train.classes)
+    order, steps, subsets = (
+        np.arange(train.classes),
+        np.log(train.classes),
+        train.classes * np.log(2),
+    )
     if train.ordered:
-        return _likeliest(train, excess, likelihood, order[:, None])[0], order
+        return _likeliest(train, excess, likelihood, order[:, None], steps)[0], order
     levels = np.array([excess[train.labels == label].mean(axis=0) for label in order])
     own_ranks = levels.argsort(axis=0).argsort(axis=0)
-    free, free_fit = _likeliest(train, excess, likelihood, own_ranks)
+    free, free_fit = _likeliest(train, excess, likelihood, own_ranks, subsets)
     order = np.lexsort((levels.sum(axis=1), free.sum(axis=1)))
-    nested, nested_fit = _likeliest(train, excess, likelihood, order.argsort()[:, None])
+    nested, nested_fit = _likeliest(train, excess, likelihood, order.argsort()[:, None], steps)
     # Different devices do not inherit each other's defects. A defect may leave the common order
     # when that pays for its choice among all subsets of the classes.
-    return np.where(free_fit - nested_fit > train.classes * np.log(2), free, nested), order
+    return np.where(free_fit - nested_fit > subsets, free, nested), order
 
 
 def masked_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -36,15 +40,33 @@ def masked_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _likeliest(
-    train: harness.Training, excess: np.ndarray, likelihood: Likelihood, ranks: np.ndarray
+    train: harness.Training,
+    excess: np.ndarray,
+    likelihood: Likelihood,
+    ranks: np.ndarray,
+    choices: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Try each rank as the onset. Rank 0 means that the defect was always there."""
+    """Try each rank as the onset. Rank 0 means that the defect was always there.
+
+    `choices` is the logarithm of how many splits each defect's ranks could have offered.
+    """
     image_ranks = np.broadcast_to(ranks[train.labels], excess.shape)
-    penalty = 1.5 * np.log(len(excess))  # Schwarz's, for three more parameters
+    # About the largest t that so many tries give by chance, and one more for small samples.
+    bar = np.sqrt(2 * (np.log(max(excess.shape[1], 1)) + choices)) + 1
     fits = [likelihood(image_ranks >= 0)]
     for onset in range(1, train.classes):
         after = image_ranks >= onset
-        # An old defect that only grows, as with a longer exposure, has no onset.
-        appears = 2 * masked_mean(excess, ~after).clip(0) < masked_mean(excess, after)
-        fits.append(np.where(appears, likelihood(after) + likelihood(~after) - penalty, -np.inf))
+        fit = likelihood(after) + likelihood(~after)
+        fits.append(np.where(_appears(excess, after, bar), fit, -np.inf))
     return ranks >= np.argmax(fits, axis=0), np.max(fits, axis=0)
+
+
+def _appears(excess: np.ndarray, after: np.ndarray, bar: float) -> np.ndarray:
+    """Whether a defect at least doubles, and by more than it varies within either side.
+
+    A warm pixel comes and goes with the exposure, and must not be given an onset for that.
+    """
+    low, high = masked_mean(excess, ~after), masked_mean(excess, after)
+    variance = np.maximum(np.where(after, excess - high, excess - low).var(axis=0), 1)
+    error = np.sqrt(variance * (1 / after.sum(axis=0) + 1 / (~after).sum(axis=0)))
+    return (high > 2 * low) & (high - low > bar * error)

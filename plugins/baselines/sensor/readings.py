@@ -70,7 +70,9 @@ def _noise(image: np.ndarray) -> float:
 
 
 def _profile(image: np.ndarray) -> np.ndarray:
-    residual, square, intensity = column_moments(np.ascontiguousarray(image), LIMIT * _noise(image))
+    # Clipped harder than a pixel, so that a few hot pixels do not make a defective column.
+    limit = LIMIT / 2 * _noise(image)
+    residual, square, intensity = column_moments(np.ascontiguousarray(image), limit)
     own = np.sqrt(np.maximum(square - residual**2, 0) / len(image))
     # Every column has its own slight gain, and a defect must stand out from those too.
     usual = spread(residual, QUIETEST / len(image) ** 0.5)

@@ -18,6 +18,8 @@ from .spread import overall_spread
 
 _SHORTLIST = 4
 """Pixels that get a close look, for each one that may be kept."""
+_TAILS = 1.15
+"""For Gaussian noise, how much further a 3x3 median's residual reaches than its spread implies."""
 _FAINTEST = 1.0
 """In units of noise. Below it, enough images would make any recurring outline significant."""
 
@@ -52,7 +54,7 @@ def find_pixels(
     pools, width = _pools(train), train.samples.shape[3]
     bars, places, strengths = [], [], []
     for pool, mean in zip(pools, mean_residuals(train), strict=True):
-        bars.append(_bar(mean, pool.sum(), false_alarms / len(pools)))
+        bars.append(_TAILS * _bar(mean, pool.sum(), false_alarms / len(pools)))
         _erase(mean, lines)
         size = np.abs(mean, out=mean).ravel()
         found = np.flatnonzero(size > bars[-1])
@@ -99,9 +101,9 @@ def _bar(mean: np.ndarray, images: int, false_alarms: float) -> float:
 
 
 def _persistence(excess: np.ndarray, bar: float) -> np.ndarray:
-    """The mean in bars where it passes the bar and most images show half of that, else zero."""
+    """The mean in bars where it passes the bar and so do most single images, else zero."""
     mean = excess.mean(axis=0)
-    usually = (excess * np.sign(mean) > bar / 2).mean(axis=0) > 0.5
+    usually = (excess * np.sign(mean) > bar).mean(axis=0) > 0.5
     return np.where(usually & (np.abs(mean) > bar), mean / bar, 0)
 
 
@@ -115,11 +117,15 @@ def _ghosts(readings: Readings, pool: np.ndarray) -> np.ndarray:
 
 
 def _erase(mean: np.ndarray, lines: Candidates) -> None:
-    """Keep a defective column, and its ghosts, from being found again pixel by pixel."""
+    """Keep a defective column, and its ghosts, from being found again pixel by pixel.
+
+    A pixel that stands far out from the rest of its column stays.
+    """
     for column, sign in zip(lines.columns, lines.signs, strict=True):
         near = mean[:, max(column - 1, 0) : column + 2]
         near[near * sign < 0] = 0
-        mean[:, column] = 0
+        size = np.abs(mean[:, column])
+        mean[size < np.quantile(size, 0.9) + LIMIT / 2, column] = 0
 
 
 def _strongest(tests: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
