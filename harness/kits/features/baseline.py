@@ -76,16 +76,16 @@ class FeatureBaseline(Method):
                 f"{self.name} needs patches of at least {self.min_size} px a side, and these are "
                 f"{workload.height}x{workload.width}. Give the patcher a larger size."
             )
-        named, selections = len(self.feature_names()), 0
-        features, samples = (
-            named or UNNAMED_FEATURES,
-            workload.train_samples + workload.test_samples,
-        )
+        named = len(self.feature_names())
+        features = named or UNNAMED_FEATURES
+        samples = workload.train_samples + workload.test_samples
+        seconds = estimate.seconds(workload, features, self.tune)
         if self.select == "fusion":
             check_criterion(self.criterion, named)
-            selections = 1 + inner.FOLDS * (self.keep == "auto")
+            runs = 1 + inner.FOLDS * (self.keep == "auto")
+            seconds += runs * estimate.selection_seconds(features, self.criterion == "trace")
         return Cost(
-            seconds=estimate.seconds(workload, features, self.tune, selections),
+            seconds=seconds,
             memory=estimate.memory(workload, features),
             once_seconds=samples * workload.sample_pixels * self.seconds_per_pixel,
             disk=8 * samples * features,

@@ -6,11 +6,17 @@ from harness.contracts.method import Workload
 from harness.kits.features import inner, nystroem
 
 
-def seconds(workload: Workload, features: int, tune: bool, selections: int) -> float:
+def selection_seconds(features: int, by_trace: bool) -> float:
+    """One run of the five searches. A scorer fits a few classifiers for each subset it meets."""
+    return 2e-4 * features + 2e-9 * features**3 if by_trace else 0.2 * features**2
+
+
+def seconds(workload: Workload, features: int, tune: bool) -> float:
+    """Standardising, tuning, fitting and scoring."""
     n, k = workload.train_samples, workload.classes
     entry = 2e-9 + 1.5e-11 * features
     tuned = min(n, k * inner.quota(k))
-    total = 0.005 + 2e-8 * n * features + selections * (2e-4 * features + 6e-9 * features**3)
+    total = 0.005 + 2e-8 * n * features
     if tune:
         total += 4e-4 * k**2 + tuned**2 * (entry + 1e-7)
     if nystroem.needed(counts := _counts(workload)):
@@ -21,6 +27,7 @@ def seconds(workload: Workload, features: int, tune: bool, selections: int) -> f
 
 
 def memory(workload: Workload, features: int) -> int:
+    """Peak bytes: the tuning matrices, one duel's kernel, and a few copies of the features."""
     counts = _counts(workload)
     duel = 2 * int(counts[0])
     kernel = 5 * duel**2

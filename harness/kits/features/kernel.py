@@ -1,16 +1,22 @@
-"""The RBF kernel, in the precision of its input."""
+"""The RBF kernel."""
 
 import numpy as np
 
+FEW_FEATURES = 32
+_ROWS = 64
 
-def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Between every row of `a` and every row of `b`."""
-    result = a @ b.T
-    result *= -2
-    result += np.einsum("ij,ij->i", a, a)[:, None]
-    result += np.einsum("ij,ij->i", b, b)
-    if a is b:
-        np.fill_diagonal(result, 0)
+
+def squared_distances(x: np.ndarray) -> np.ndarray:
+    """Between all rows of `x`: float32, and symmetric, as the solver assumes."""
+    # With few features, close neighbours decide the fit, and float32 products would blur them.
+    few = x.shape[1] <= FEW_FEATURES
+    x = x.astype(np.float64 if few else np.float32, copy=False)
+    result = np.empty((len(x), len(x)), np.float32) if few else x @ x.T
+    norms = np.einsum("ij,ij->i", x, x)
+    for at in range(0, len(x), _ROWS):
+        rows = slice(at, at + _ROWS)
+        result[rows] = norms[rows, None] + norms - 2 * (x[rows] @ x.T if few else result[rows])
+    np.fill_diagonal(result, 0)
     return result
 
 
@@ -22,8 +28,11 @@ def rbf_of(distances: np.ndarray, gamma: float, out: np.ndarray | None = None) -
 
 
 def rbf(a: np.ndarray, b: np.ndarray, gamma: float) -> np.ndarray:
-    """The kernel between every row of `a` and every row of `b`."""
-    distances = squared_distances(a, b)
+    """The kernel between every row of `a` and every row of `b`, in their precision."""
+    distances = a @ b.T
+    distances *= -2
+    distances += np.einsum("ij,ij->i", a, a)[:, None]
+    distances += np.einsum("ij,ij->i", b, b)
     return rbf_of(distances, gamma, out=distances)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from harness.kits.features.duels import Duels
-from harness.kits.features.kernel import rbf
+from harness.kits.features.kernel import rbf, rbf_of, squared_distances
 
 DEFAULT_C = 10.0
 BLOCK = 1 << 21
@@ -16,8 +16,8 @@ def solve_exact(x: np.ndarray, counts: np.ndarray, cost: float, gamma: float) ->
     """Solve for rows sorted by class, holding the kernel of one duel at a time."""
 
     def kernel(first: slice, second: slice) -> np.ndarray:
-        both = np.concatenate([x[first], x[second]], dtype=np.float32)
-        return rbf(both, both, gamma)
+        distances = squared_distances(np.concatenate([x[first], x[second]]))
+        return rbf_of(distances, gamma, out=distances)
 
     return Duels.solve(kernel, counts, [cost])
 

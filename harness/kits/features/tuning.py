@@ -39,8 +39,7 @@ def tune(
 def predict_grid(x: np.ndarray, labels: np.ndarray, folds: InnerFolds) -> np.ndarray:
     """Labels for the checked rows, shaped (rows, C, gamma). One distance matrix serves all."""
     rows = np.unique(np.concatenate([part for split in folds.splits for part in split]))
-    points = x[rows].astype(np.float32)
-    distances = squared_distances(points, points)
+    distances = squared_distances(x[rows])
     predictions = []
     for fit, check in folds.splits:
         classes, counts = np.unique(labels[fit], return_counts=True)
