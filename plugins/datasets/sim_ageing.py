@@ -54,7 +54,7 @@ class SimAgeing(harness.Dataset):
     """Columns of a scan."""
     defects: int = Field(8, ge=0)
     """New defects in each period after the first: hot pixels and bright columns in turn."""
-    pattern: float = Field(3.0, ge=0)
+    pattern: float = Field(1.5, ge=0)
     """Grey levels (standard deviation) of a position-bound pattern that each period redraws."""
     stripes: float = Field(1.0, ge=0)
     """Typical amplitude in the last period, in grey levels, of stripes across the scan."""
