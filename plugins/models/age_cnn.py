@@ -17,6 +17,8 @@ BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
 """For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
 SMALLEST = 28
 """The side of the smallest patch that leaves a branch any output."""
+MOST_GAIN = 30
+"""Of the first filters, for patches that are all but flat."""
 STEADY_FEATURES = 1024
 """A step moves the first dense layer's output in proportion to its inputs' summed squares.
 The default recipe scales the pixels so that this sum is as for so many features of unit size,
@@ -92,6 +94,17 @@ class AgeCnn(harness.Model):
             return 0, np.iinfo(train.samples[:1].pixels().dtype).max
         mean, spread = super().scaling(train)
         return mean, spread * math.sqrt(features(*train.samples.shape[1:]) / STEADY_FEATURES)
+
+    def calibrate(self, network: nn.Module, inputs: Tensor) -> None:
+        """Give each branch's first filters the gain that they would have on white noise."""
+        if self.recipe == "default":
+            first: Any = network.get_submodule("branches.0")
+            _, slots, height, width = inputs.shape
+            power = sum(first(part).square().mean((2, 3)).sum(0) for part in inputs.split(8))
+            power = power.view(slots, -1).mean(1) / len(inputs)
+            wanted = STEADY_FEATURES / features(slots, height, width)
+            gain = (wanted / power).sqrt().clamp(max=MOST_GAIN)
+            first.weight.mul_(gain.repeat_interleave(first.out_channels // slots).view(-1, 1, 1, 1))
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut

@@ -16,17 +16,26 @@ RESIDENT_PIXELS = 1 << 28
 STATISTICS_PIXELS = 1 << 22
 
 
+def draw(samples: Samples, most: int) -> Samples:
+    """Always the same few, at random: evenly spaced ones could all come from one position."""
+    return samples[np.sort(np.random.default_rng(0).permutation(len(samples))[:most])]
+
+
+def few(samples: Samples, device: str) -> Tensor:
+    """Up to 64 samples, as far as they fit in a few megapixels."""
+    most = min(max(STATISTICS_PIXELS // int(np.prod(samples.shape[1:])), 1), 64)
+    return torch.from_numpy(draw(samples, most).pixels()).to(device)
+
+
 def mean_and_spread(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Each slot's mean and standard deviation, from a fixed draw when there are many samples."""
-    count, slots, height, width = samples.shape
-    kept = min(count, max(256, STATISTICS_PIXELS // (slots * height * width)))
-    # Evenly spaced samples could all come from one position.
-    drawn = samples[np.sort(np.random.default_rng(0).permutation(count)[:kept])]
+    _, slots, height, width = samples.shape
+    drawn = draw(samples, max(256, STATISTICS_PIXELS // (slots * height * width)))
     sums = np.zeros((2, slots))
     for pixels in drawn.batches():
         sums[0] += pixels.sum((0, 2, 3), dtype=np.uint64)
         sums[1] += np.square(pixels, dtype=np.uint32).sum((0, 2, 3), dtype=np.uint64)
-    mean, square = sums / (kept * height * width)
+    mean, square = sums / (len(drawn) * height * width)
     # A flat slot is not blown up beyond half a grey level to the unit.
     return mean, np.sqrt(np.maximum(square - mean**2, 0.25))
 

@@ -53,6 +53,9 @@ class Model(Method):
         """
         return feed.mean_and_spread(train.samples)
 
+    def calibrate(self, network: nn.Module, inputs: Tensor) -> None:
+        """Adjust the new weights in place to a few scaled training samples, before any step."""
+
     def batch_size(self, patches_per_cut: int) -> int:
         """The most samples in a step, given how many slots were handed over one by one."""
         return self.batch

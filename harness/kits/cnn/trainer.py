@@ -38,6 +38,8 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
     # Torch's idle threads spin, and would hold up the kernels' own.
     threads = 1 if all_compiled(network) else torch.get_num_threads()
     with seeded(context.seed + 1, context.device), precision.repeatable(), torch_threads(threads):
+        with torch.no_grad():
+            model.calibrate(network, scaling(feed.few(train.samples, context.device)))
         loop = Loop(model, fitted, train, reduced)
         rng = np.random.default_rng(context.seed)
         plan = feed.epochs(train, model.strip_order == "in-order", rng)
