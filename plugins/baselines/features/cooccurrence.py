@@ -89,7 +89,7 @@ def _count(
     patches, height, width = levels.shape
     most = min(65536, (1 + symmetric) * height * width)
     starts = np.zeros(4 * patches + 1, np.int64)
-    cells, counts = np.empty(4 * patches * most, np.uint16), np.empty(4 * patches * most, np.uint32)
+    cells, counts = np.empty(4 * patches * most, np.int32), np.empty(4 * patches * most, np.int64)
     table, filled = np.zeros(65536, np.uint32), np.empty(65537, np.uint16)
     kept = 0
     for matrix in range(4 * patches):
@@ -130,7 +130,7 @@ def _statistics(
     for matrix in range(len(out)):
         its_cells = cells[starts[matrix] : starts[matrix + 1]]
         its_counts = counts[starts[matrix] : starts[matrix + 1]]
-        total = np.int64(its_counts.sum())
+        total = its_counts.sum()
         if total == 0:
             continue
         histograms[:] = 0
@@ -138,8 +138,8 @@ def _statistics(
         energy = entropy = homogeneity = 0.0
         largest = diagonal = 0
         for k in range(len(its_cells)):
-            row, column, count = its_cells[k] >> 8, its_cells[k] & 255, np.int64(its_counts[k])
-            difference = abs(np.int64(row) - np.int64(column))
+            row, column, count = its_cells[k] >> 8, its_cells[k] & 255, its_counts[k]
+            difference = abs(row - column)
             histograms[0, row] += count
             histograms[1, column] += count
             histograms[2, difference] += count
@@ -147,7 +147,7 @@ def _statistics(
             energy += float(count) * count
             entropy += count * (bits - _log2(count, log2))
             largest = max(largest, count)
-            diagonal += count * difference * np.int64(row + column)
+            diagonal += count * difference * (row + column)
         its = out[matrix]
         for h in range(4):
             _summarise(histograms[h, : 511 if h == 3 else 256], log2, its[6 * h :])

@@ -14,7 +14,7 @@ NAMES = [f"{band}_{name}" for band in BANDS for name in STATISTICS]
 def dwt(patches: np.ndarray) -> np.ndarray:
     """Three statistics of each sub-band. An odd last row or column is left out."""
     scale = (0.5 / unit(patches)) ** np.arange(1, 5)
-    of = describe(_mean_powers(np.require(patches, np.uint16, "CW")) * scale)
+    of = describe(_mean_powers(np.require(patches, np.uint16, ["C", "W"])) * scale)
     return np.stack([of[name] for name in STATISTICS], axis=-1).reshape(len(patches), -1)
 
 

@@ -26,7 +26,7 @@ def pieces(patches: np.ndarray, margin: int) -> Iterator[Piece]:
     count, height, width = patches.shape
     rows, columns = (np.pad(np.arange(n, dtype="u4"), margin, "symmetric") for n in (height, width))
     step = max(1, PIECE_PIXELS // (height * width))
-    wide = np.require(patches, np.uint16, "CW")
+    wide = np.require(patches, np.uint16, ["C", "W"])
     means = patches.sum(axis=(1, 2), dtype=np.int64) / (height * width)
     for at in range(0, count, step):
         some = slice(at, at + step)

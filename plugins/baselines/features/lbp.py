@@ -20,7 +20,7 @@ NAMES = [*(f"{code:08b}" for code in _UNIFORM), "other"]
 
 def lbp(patches: np.ndarray) -> np.ndarray:
     """The share of each pattern among the pixels that have all their neighbours."""
-    return _histograms(np.require(patches, np.uint16, "CW"), _BIN)
+    return _histograms(np.require(patches, np.uint16, ["C", "W"]), _BIN)
 
 
 @numba.njit(cache=True, nogil=True)

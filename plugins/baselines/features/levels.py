@@ -17,7 +17,7 @@ def unit(patches: np.ndarray) -> int:
 def to_levels(patches: np.ndarray) -> np.ndarray:
     """256 levels: 8-bit patches as they are, and each 16-bit one by its own range."""
     if patches.dtype == np.uint8:
-        return np.require(patches, requirements="CW")
+        return np.require(patches, requirements=["C", "W"])
     levels = np.empty(patches.shape, np.uint8)
     for patch, out in zip(patches, levels, strict=True):
         out[:] = _quantise(patch)

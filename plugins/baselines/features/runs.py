@@ -15,7 +15,7 @@ def count_runs(
     `symbols` gives the symbol, from 0 up, of each value in `SPAN`.
     """
     base = int(symbols.max()) + 1
-    exact = np.require(residuals, np.int16, "CW")
+    exact = np.require(residuals, np.int16, ["C", "W"])
     counts = _count(exact, symbols.astype(np.uint8), base, length, down, right)
     return counts.reshape(len(counts), *[base] * length)
 
