@@ -1,0 +1,61 @@
+"""Muon (Jordan et al., 2024) for convolutions, and Adam for the other parameters."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+ADAM_RATE = 0.5
+"""As a share of the convolutions' rate."""
+ADAM_MEMORY = 0.99
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Move the singular values towards 1 by Newton-Schulz steps, and keep the directions."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
+    return matrix
+
+
+class Muon:
+    """Not a `torch.optim.Optimizer`, whose first use spends seconds importing a compiler.
+
+    Every convolution must feed a normalisation: its weights are held at a fixed norm.
+    """
+
+    def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
+        self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
+        self.momentum, self.decay, self.steps = momentum, decay, 0
+        self.means = {p: torch.zeros_like(p) for p in network.parameters()}
+        self.squares = {p: torch.zeros_like(p) for p in self.means if p.ndim < 4}
+
+    def zero_grad(self) -> None:
+        for parameter in self.means:
+            parameter.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        rate = self.param_groups[0]["lr"]
+        self.steps += 1
+        for parameter, mean in self.means.items():
+            gradient = parameter.grad
+            assert gradient is not None
+            mean.lerp_(gradient, 1 - self.momentum)
+            if parameter in self.squares:
+                self._adam(parameter, gradient, rate * ADAM_RATE)
+            else:
+                update = orthogonalise(gradient.lerp(mean, self.momentum).flatten(1))
+                parameter.mul_(math.sqrt(min(update.shape)) / parameter.norm())
+                parameter.sub_(update.reshape_as(parameter), alpha=rate)
+
+    def _adam(self, parameter: Tensor, gradient: Tensor, rate: float) -> None:
+        square = self.squares[parameter].lerp_(gradient.square(), 1 - ADAM_MEMORY)
+        unbias = math.sqrt(1 - ADAM_MEMORY**self.steps) / (1 - self.momentum**self.steps)
+        parameter.mul_(1 - rate * self.decay)
+        parameter.addcdiv_(self.means[parameter], square.sqrt().add_(1e-8), value=-rate * unbias)

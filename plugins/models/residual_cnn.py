@@ -1,0 +1,166 @@
+"""A small network on noise residuals: trained on random crops, scored on whole patches."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+import harness
+
+from .discriminant import discriminant
+from .muon import Muon
+from .residual_network import Network
+
+SMALLEST = 8
+FEWEST_CROPS, MOST_CROPS = 768, 6144
+"""In an epoch: a small set is shown several times, and a set of large patches only in part.
+Every patch gives at least one."""
+SCORED_PIXELS = 1 << 18
+"""At a time, unless one patch is larger."""
+REFIT_PIXELS = 1 << 26
+
+
+class ResidualCnn(harness.Model):
+    """A small CNN on squashed high-pass residuals, pooled over the patch. Blind to position."""
+
+    name = "residual-cnn"
+
+    epochs: int = Field(20, ge=1)
+    """Passes over the training side, each with one or more random crops of every patch."""
+    batch: int = Field(32, ge=4)
+    """The most crops in a step."""
+    rate: float = Field(0.03, gt=0)
+    """The highest learning rate of the convolutions; the other parameters get half."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """The momentum of the optimiser."""
+    weight_decay: float = Field(0.05, ge=0)
+    """The decoupled decay of every parameter outside the convolutions."""
+    crop: int = Field(64, ge=SMALLEST)
+    """The side of a training crop; at most seven eighths of the patch."""
+    intensity: bool = True
+    """Whether the network sees grey levels beside the residuals."""
+
+    def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
+        if min(height, width) < SMALLEST:
+            raise harness.Inapplicable(
+                f"residual-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
+                "raise the patcher's size"
+            )
+        return Network(classes, self.intensity)
+
+    def scaling(self, train: harness.Training) -> tuple[float, float]:
+        """The median level, and a small step between neighbours: the noise, not the content."""
+        drawn = np.random.default_rng(0).permutation(len(train.labels))[:256]
+        pixels = train.samples[np.sort(drawn)].pixels().astype(np.int32)
+        steps = np.abs(np.diff(pixels))
+        unit = np.quantile(steps[steps > 0], 0.25) if steps.any() else 1
+        return float(np.median(pixels)), float(unit)
+
+    def optimiser(self, network: nn.Module) -> Any:
+        return Muon(network, self.rate, self.momentum, self.weight_decay)
+
+    def schedule(self, epoch: float) -> float:
+        done = epoch / self.epochs
+        return min(0.1 + done / 0.05, 1 - done)
+
+    def augment(self, inputs: Tensor) -> Tensor:
+        """Crops only: a flip or a turn would erase the traces that follow the scan direction."""
+        height, width = map(self._cropped, inputs.shape[2:])
+        tops = _starts(inputs.shape[2], height, len(inputs))
+        lefts = _starts(inputs.shape[3], width, len(inputs))
+        crops = inputs.unfold(2, height, 1).unfold(3, width, 1)
+        return crops[torch.arange(len(inputs)), :, tops, lefts]
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits, labels, reduction="none", label_smoothing=0.1)
+
+    def cost(self, workload: harness.Workload) -> harness.Cost:
+        super().cost(workload)  # For its refusals; it does not know of the crops.
+        height, width, pixels = workload.height, workload.width, workload.sample_pixels
+        shown = workload.train_samples
+        if workload.strips:
+            shown = workload.train_images * workload.patcher_slots
+        repeats = self._repeats(shown, height, width)
+        crop = self._cropped(height) * self._cropped(width)
+        per_pixel = 1.6e-7 if self.precision_on(workload) == "bfloat16" else 3e-7
+        training = self.epochs * shown * repeats * (4e-3 / self.batch + crop * per_pixel)
+        scored = min(workload.train_samples * pixels, REFIT_PIXELS) + workload.test_samples * pixels
+        held = workload.train_samples * repeats * math.prod(self._window(height, width))
+        memory = 4 * min(held, 1 << 28) + 160 * max(pixels, SCORED_PIXELS) + 400 * self.batch * crop
+        return harness.Cost(training + scored * 1e-7, memory + (128 << 20))
+
+    def fit(self, train: harness.Training, context: harness.Context) -> Any:
+        _, slots, height, width = train.samples.shape
+        shown = len(train.labels)
+        if train.strips:
+            shown = shown * len(np.unique(train.images)) // len(np.unique(train.cuts))
+        generator = torch.Generator().manual_seed(context.seed)
+        windows = self._windows(train, self._repeats(shown, height, width), generator)
+        batch = max(1, SCORED_PIXELS // (height * width))
+        fitted = replace(super().fit(windows, context), shape=(slots, height, width), batch=batch)
+        _refit_head(fitted, train, np.random.default_rng(context.seed))
+        return fitted
+
+    def _cropped(self, side: int) -> int:
+        return min(self.crop, side - side // 8)
+
+    def _window(self, height: int, width: int) -> tuple[int, int]:
+        return min(height, 2 * self.crop), min(width, 2 * self.crop)
+
+    def _repeats(self, patches: int, height: int, width: int) -> int:
+        """How many crops an epoch takes of each patch."""
+        covering = round(height * width / (self._cropped(height) * self._cropped(width)))
+        return max(min(covering, MOST_CROPS // patches), math.ceil(FEWEST_CROPS / patches))
+
+    def _windows(
+        self, train: harness.Training, repeats: int, generator: torch.Generator
+    ) -> harness.Training:
+        """Each patch so many times; a large one as random windows, so that a step reads little."""
+        count, _, *patch = train.samples.shape
+        rows = np.arange(count).repeat(repeats)
+        samples, window = train.samples[rows], self._window(*patch)
+        if window != tuple(patch):
+            tops = _starts(patch[0], window[0], len(rows), generator).view(count, -1).numpy()
+            lefts = _starts(patch[1], window[1], len(rows), generator).view(count, -1).numpy()
+            cut = []
+            for row in range(count):
+                pixels = train.samples[[row]].pixels()[0, 0]
+                views = np.lib.stride_tricks.sliding_window_view(pixels, window)
+                cut.append(views[tops[row], lefts[row]])
+            samples = harness.Samples.of(np.concatenate(cut))
+        withheld = train.validation
+        if withheld is not None and len(withheld.labels):
+            withheld = self._windows(withheld, 1, torch.Generator().manual_seed(0))
+        columns = {key: getattr(train, key)[rows] for key in ("labels", "groups", "images", "cuts")}
+        return replace(train, samples=samples, validation=withheld, **columns)
+
+
+def _starts(side: int, part: int, count: int, generator: torch.Generator | None = None) -> Tensor:
+    """Random offsets of a part. Some overshoot and are pulled back, or borders would go unseen."""
+    room = side - part
+    over = min(room, part) // 2
+    return torch.randint(-over, room + over + 1, (count,), generator=generator).clamp_(0, room)
+
+
+@torch.no_grad()
+def _refit_head(fitted: Any, train: harness.Training, rng: np.random.Generator) -> None:
+    """Average the head with a discriminant of whole patches, whose features are less noisy."""
+    most = max(REFIT_PIXELS // math.prod(fitted.shape) // train.classes, 2)
+    members = (np.flatnonzero(train.labels == label) for label in range(train.classes))
+    rows = np.sort(np.concatenate([rng.permutation(each)[:most] for each in members]))
+    head, features = fitted.network.head, []
+    with head.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0].cpu())):
+        fitted.logits(train.samples[rows])
+    labels = torch.from_numpy(train.labels[rows]).long()
+    weights, biases = discriminant(torch.cat(features), labels, train.classes)
+    head.weight.lerp_(weights.to(fitted.device), 0.5)
+    head.bias.lerp_(biases.to(fitted.device), 0.5)
+
+
+@harness.hookimpl
+def harness_models() -> list[type[harness.Model]]:
+    return [ResidualCnn]
