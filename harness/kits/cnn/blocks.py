@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.kits.cnn.kernels import block
+from harness.kits.cnn.kernels import block, sparse
 from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, Pair, plan, pooled_size
 from harness.kits.cnn.kernels.support import empty, spread
 
@@ -75,8 +75,11 @@ class BlockFunction(torch.autograd.Function):
     ) -> Tensor:
         (samples, _, height, width), (outputs, inputs, *kernel) = x.shape, weight.shape
         shape = (outputs // how.groups, inputs, *kernel)
-        ctx.plan = plan((height, width), shape, how.padding, how.pool, how.stride)
-        ctx.threads = threads
+        ctx.geometry, ctx.threads = (
+            ((height, width), shape, how.padding, how.pool, how.stride),
+            threads,
+        )
+        tables = plan(*ctx.geometry)
         pixels = channels_last(x, samples, height, width, how.groups, inputs)
         weights = weight.detach().contiguous().numpy().reshape(how.groups, -1)
         offsets = (
@@ -84,8 +87,8 @@ class BlockFunction(torch.autograd.Function):
         )
         out = empty((samples, size[0] * size[1], how.groups, shape[0]))
         winners = np.empty(out.shape, np.uint8)
-        packed = block.pack(weights, ctx.plan.weights)
-        spread(block.forward, threads, ctx.plan, pixels, packed, offsets, out, winners)
+        packed = block.pack(weights, tables.weights)
+        spread(block.forward, threads, tables, pixels, packed, offsets, out, winners)
         ctx.save_for_backward(x, weight, torch.from_numpy(winners))
         return torch.from_numpy(out.reshape(samples, *size, outputs).transpose(0, 3, 1, 2))
 
@@ -97,12 +100,19 @@ class BlockFunction(torch.autograd.Function):
         wants_x, _, wants_bias = ctx.needs_input_grad[:3]
         pixels = channels_last(x, samples, height, width, groups, -1)
         weights = weight.detach().contiguous().numpy().reshape(groups, -1)
-        transposed = block.pack(weights, ctx.plan.transposed[: None if wants_x else 0])
+        _, shape, _, pool, stride = ctx.geometry
+        tables: Any
+        if sparse.pays(shape, pool, stride):
+            work, tables = sparse.backward, sparse.sparse_plan(*ctx.geometry)
+            packed = block.pack(weights, tables.weights)
+        else:
+            work, tables = block.backward, plan(*ctx.geometry)
+            packed = block.pack(weights, tables.transposed[: None if wants_x else 0])
         x_grad = empty((samples * wants_x, *pixels.shape[1:]))
         weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
         bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
-        given = (pixels, transposed, channels_last(grad, *winners.shape), winners.numpy())
-        spread(block.backward, ctx.threads, ctx.plan, *given, x_grad, weight_grad, bias_grad)
+        given = (pixels, packed, channels_last(grad, *winners.shape), winners.numpy())
+        spread(work, ctx.threads, tables, *given, x_grad, weight_grad, bias_grad)
         x_grad = x_grad.reshape(-1, height, width, inputs).transpose(0, 3, 1, 2)
         return (
             torch.from_numpy(x_grad) if wants_x else None,

@@ -11,7 +11,7 @@ from harness.kits.cnn.kernels import dense
 from harness.kits.cnn.kernels.simd import WIDTH
 from harness.kits.cnn.kernels.support import empty, spread
 
-WIDE = 1 << 15
+WIDE = 1 << 14
 """A layer with this many weights is wide."""
 
 

@@ -46,6 +46,15 @@ def pack(weight: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def unpack(packed: np.ndarray, places: np.ndarray, weight: np.ndarray) -> None:
+    """Add the gradient of packed weights onto that of the weights that they stand for."""
+    for group in range(len(weight)):
+        for at, place in enumerate(places):
+            if place >= 0:
+                weight[group, np.uintp(place)] += packed[group, at]
+
+
+@kernel
 def exchange(plan: Plan, padded: np.ndarray, x: np.ndarray, group: int, inward: bool) -> None:
     """Copy one group of a sample's channels into the padded buffer, or out of it."""
     height, width, groups, channels = x.shape
@@ -145,7 +154,4 @@ def backward(
             padded_grad.fill(0)
             multiply(plan.input_grad, padded_grad, maps, transposed[group], np.bool_(True))
             exchange(plan, padded_grad, x_grad[sample], group, np.bool_(False))
-    for group in range(groups):
-        for at, place in enumerate(plan.weights):
-            if place >= 0:
-                weight_grad[part, group, np.uintp(place)] += sums[group, at]
+    unpack(sums, plan.weights, weight_grad[part])

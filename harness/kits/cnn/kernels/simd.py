@@ -179,6 +179,18 @@ def add_outer(_: Any, tile: Any, array: Any, rows: Any, at: Any, vector: Any) ->
 
 
 @intrinsic
+def add_multiples(_: Any, tile: Any, array: Any, rows: Any, at: Any, factor: Any) -> Any:
+    """`tile[i] + factor * array[rows[i] + at :]`, for each i."""
+    lanes = tile.dtype.lanes
+
+    def emit(code: Code, tile: Any, array: Any, rows: Any, at: Any, factor: Any) -> Any:
+        vectors = (code.load(lanes, array, row, at) for row in code.items(rows))
+        return code.add_products(tile, vectors, [code.splat(lanes, factor)])
+
+    return emitted(tile(tile, array, rows, types.intp, types.float32), emit)
+
+
+@intrinsic
 def add_pairs(_: Any, tile: Any, a: Any, a_rows: Any, b: Any, b_rows: Any, at: Any) -> Any:
     """`tile[i * len(b_rows) + j] + a[a_rows[i] + at :] * b[b_rows[j] + at :]`, for each i, j."""
     lanes = tile.dtype.lanes
