@@ -34,7 +34,7 @@ class Delivery:
 
     def deliver(self, result: Result, superseded: bool, final: bool) -> None:
         """Until `final`, an incomplete configuration is a draft without tables and pictures."""
-        key, outcomes = result.setup.key, (*result.folds, *result.failures)
+        key, outcomes = result.setup.key, layout.outcomes(result)
         mains, held = self.backend.runs(self.main, key), self.backend.runs(self.folds, key)
         if any(int(run.tags.get(LAYOUT, 0)) > layout.VERSION for run in (*mains, *held)):
             raise InputError("a newer release wrote these runs; upgrade forensic-harness")
@@ -77,7 +77,7 @@ class Delivery:
 
     def _create(self, result: Result, marks: dict[str, str]) -> Run:
         tags = layout.tags(result) | layout.identity_tags(result.setup) | marks
-        run = self.backend.create(self.main, layout.span(*result.folds, *result.failures)[0], tags)
+        run = self.backend.create(self.main, layout.span(*layout.outcomes(result))[0], tags)
         self.backend.log(run, layout.params(result), [])
         return run
 
@@ -93,7 +93,7 @@ class Delivery:
         self.backend.finish(run, layout.fold_status(outcome), end)
 
     def _configuration(self, result: Result, run: Run, marks: dict[str, str], draft: bool) -> None:
-        key, outcomes = result.setup.key, (*result.folds, *result.failures)
+        key, outcomes = result.setup.key, layout.outcomes(result)
         attached, tags = self.attachments.of(key), {}
         stamp = digest(result.folds_expected, self.folds, *map(layout.fold_stamp, outcomes))
         held = run.tags.get(STAMP), run.status

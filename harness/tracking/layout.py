@@ -23,6 +23,10 @@ NOTE = "mlflow.note.content"
 Outcome = Fold | Failure
 
 
+def outcomes(result: Result) -> list[Outcome]:
+    return [*result.folds, *result.failures]
+
+
 def slot(outcome: Outcome) -> str:
     return f"{outcome.repeat}-{outcome.fold}"
 
@@ -43,14 +47,14 @@ def status(result: Result, draft: bool) -> str:
     return "FAILED" if result.failures else "SCHEDULED" if draft else "KILLED"
 
 
-def span(*outcomes: Outcome) -> tuple[int, int]:
+def span(*spanned: Outcome) -> tuple[int, int]:
     """When the first began and the last ended."""
     starts = [
         o.finished - (o.fit_seconds + o.score_seconds if isinstance(o, Fold) else 0)
-        for o in outcomes
+        for o in spanned
     ]
     now = time.time()
-    ends = (o.finished for o in outcomes)
+    ends = (o.finished for o in spanned)
     return int(min(starts, default=now) * 1000), int(max(ends, default=now) * 1000)
 
 
