@@ -26,18 +26,19 @@ def rows() -> Iterator[Row]:
     x, labels = simulated_features(SAMPLES, FEATURES)
 
     def ours() -> list[list[int]]:
-        total, means = scatter(x, labels)
-        searches = [floating(Trace(total, means), forward) for forward in (True, False)]
+        total, means, price = scatter(x, labels)
+        searches = [floating(Trace(total, means, price), forward) for forward in (True, False)]
         return [np.flatnonzero(row).tolist() for found in searches for row in found.subsets[1:]]
 
     def plain() -> list[list[int]]:
-        total, means = scatter(x, labels)
+        total, means, price = scatter(x, labels)
 
         # mlxtend is handed column numbers as data, so that it too computes the scatter once.
         def trace(_: Unfitted, numbers: np.ndarray, y: np.ndarray) -> float:
             columns = numbers[0]
             part = means[:, columns].T
-            return float(np.sum(part * np.linalg.solve(total[np.ix_(columns, columns)], part)))
+            solved = np.linalg.solve(total[np.ix_(columns, columns)], part)
+            return float(np.sum(part * solved)) - price * len(columns)
 
         subsets = []
         for forward in True, False:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
@@ -27,6 +28,17 @@ def simulated_features(samples: int, features: int) -> tuple[np.ndarray, np.ndar
     return ((x - x.mean(axis=0)) / x.std(axis=0)).astype(np.float32), labels
 
 
+def fold_means(predicted: np.ndarray, labels: np.ndarray, folds: InnerFolds) -> np.ndarray:
+    """The balanced accuracy at each point of the grid, averaged as `GridSearchCV` does."""
+    checks = [check for _, check in folds.splits]
+    parts = np.split(predicted.reshape(len(predicted), -1), np.cumsum([*map(len, checks)])[:-1])
+    scores = [
+        [balanced_accuracy_score(labels[check], point) for point in part.T]
+        for check, part in zip(checks, parts, strict=True)
+    ]
+    return np.mean(scores, axis=0)
+
+
 def rows() -> Iterator[Row]:
     everything, labels = simulated_features(TRAIN + TEST, FEATURES)
     x, new, y = everything[:TRAIN], everything[TRAIN:], labels[:TRAIN]
@@ -49,12 +61,13 @@ def rows() -> Iterator[Row]:
         return search.cv_results_["mean_test_score"], model.fit(x, y).predict(new)
 
     with threadpool_limits(1):
-        right = tuning.predict_grid(x, y, folds) == y[folds.checked, None, None]
+        our_table = fold_means(tuning.predict_grid(x, y, folds), y, folds)
         our_time, our_labels = timed(ours)
         plain_time, (table, plain_labels) = timed(plain, rounds=1)
-    our_table = np.tensordot(folds.shares(y), right, axes=1).ravel()
-    # Duels that end in a cycle are settled by margin here, and by class number there.
-    agrees = np.abs(our_table - table).max() < 0.02 and np.mean(our_labels == plain_labels) > 0.98
+    # Duels that end in a cycle are settled by margin here, and by class number there. That moves
+    # a score little, except at grid points near chance, where every margin is about zero.
+    gaps = np.abs(our_table - table)[table > 3 / CLASSES]
+    agrees = gaps.max() < 0.01 and np.mean(our_labels == plain_labels) > 0.99
     yield Row(
         f"tuned SVM, {TRAIN:,} x {FEATURES} simulated, {CLASSES} classes, one core",
         "`GridSearchCV(SVC())`, same grid, folds and subsample",

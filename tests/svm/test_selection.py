@@ -15,14 +15,17 @@ def plain_trace(x, labels):
     weights = 1 / np.bincount(labels)[labels]
     total = np.atleast_2d(np.cov(x.T, aweights=weights, bias=True)) + RIDGE * np.eye(x.shape[1])
     means = np.array([x[labels == label].mean(axis=0) for label in np.unique(labels)])
-    return np.trace(np.linalg.solve(total, np.atleast_2d(np.cov(means.T, bias=True))))
+    price = 2 * (len(means) - 1) * weights.dot(weights) / len(means) ** 2
+    trace = np.trace(np.linalg.solve(total, np.atleast_2d(np.cov(means.T, bias=True))))
+    return trace - price * x.shape[1]
 
 
 def tangled(seed, features=12):
-    """Unequal classes, and features that share their noise, so that stepping back pays."""
+    """Unequal classes, and features that mix the same causes, so that stepping back pays."""
     rng = np.random.default_rng(seed)
     x, labels = blobs(120, features, 4, spread=0.5, seed=seed)
-    return x + rng.normal(size=(120, 4)) @ rng.normal(size=(4, features)), np.minimum(labels, 2)
+    mixing = rng.normal(size=(features, features))
+    return x @ mixing / features**0.5, np.minimum(labels, 2)
 
 
 def subsets(found):
@@ -37,7 +40,7 @@ def picked(selector):
 def test_floating_searches_pick_what_mlxtend_picks(forward):
     floated = 0
     for seed in range(3):
-        x, labels = tangled(seed, features=14)
+        x, labels = tangled(seed)
         plain = [
             SequentialFeatureSelector(
                 DummyClassifier(),

@@ -1,7 +1,7 @@
 """Selection by fusion: which columns of the training side to keep."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import ceil
 from typing import Any
 
@@ -60,8 +60,7 @@ class Fusion:
     def _votes(self, rows: slice | np.ndarray) -> np.ndarray:
         x, labels = self.x[rows], self.labels[rows]
         if self.criterion == "trace":
-            total, means = scatter(x, labels)
-            return searches.votes(lambda: Trace(total, means))
+            return searches.votes(partial(Trace, *scatter(x, labels)))
         from sklearn.svm import SVC
 
         check_criterion(self.criterion, x.shape[1])

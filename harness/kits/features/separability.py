@@ -9,44 +9,48 @@ RIDGE = 0.01
 """Added to each standardised feature's variance, so that collinear features do no harm."""
 
 
-def scatter(x: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The regularised total scatter T, and class means M with between-class scatter M'M.
+def scatter(x: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The regularised total scatter T, class means M, and the price of a feature.
 
-    Every class weighs the same.
+    M'M is the between-class scatter, and every class weighs the same. The price is twice what a
+    feature of pure noise adds to the trace. Without it no removal would ever raise the criterion,
+    and the floating forward search would never step back.
     """
-    classes = np.unique(labels)
+    classes, counts = np.unique(labels, return_counts=True)
     means = np.array([x[labels == label].mean(axis=0, dtype=np.float64) for label in classes])
     centre, total = means.mean(axis=0), RIDGE * np.eye(x.shape[1])
     for label in classes:
         centred = x[labels == label] - centre
         total += centred.T @ centred / (len(centred) * len(classes))
-    return total, (means - centre) / np.sqrt(len(classes))
+    price = 2 * (1 - 1 / len(classes)) * float(np.mean(1 / counts))
+    return total, (means - centre) / np.sqrt(len(classes)), price
 
 
 class Trace:
-    """trace(inv(T) M'M) over the chosen features, which start as none.
+    """trace(inv(T) M'M) over the chosen features, which start as none, less a price for each.
 
-    Sweeping a feature in or out costs features^2, and prices every possible next step at once.
+    Sweeping a feature in or out costs features^2, and values every possible next step at once.
     """
 
-    def __init__(self, total: np.ndarray, means: np.ndarray) -> None:
-        self._total, self._means = total.copy(), means.copy()
+    def __init__(self, total: np.ndarray, means: np.ndarray, price: float) -> None:
+        self._total, self._means, self._price = total.copy(), means.copy(), price
         self.chosen = np.zeros(len(total), bool)
         self.value = 0.0
 
     def best(self, add: bool, barred: int = -1) -> tuple[int, float]:
         feature, change = _best(self._total, self._means, self.chosen, add, barred)
-        return feature, self.value + change
+        return feature, self.value + change + (-self._price if add else self._price)
 
     def flip(self, feature: int) -> None:
         self.value += _change(self._total, self._means, feature)
+        self.value += self._price if self.chosen[feature] else -self._price
         sweep(self._total, self._means, feature)
         self.chosen[feature] ^= True
 
 
 @njit(cache=True, nogil=True)
 def _change(total: np.ndarray, means: np.ndarray, feature: int) -> float:
-    """A chosen feature's pivot is negative, so one formula prices adding and removing."""
+    """A chosen feature's pivot is negative, so one formula serves adding and removing."""
     square = 0.0
     for label in range(len(means)):
         square += means[label, feature] * means[label, feature]
