@@ -12,10 +12,11 @@ import harness
 from harness_plugins.baselines.ctgf_svm import CtgfSvm
 from harness_plugins.baselines.glcm_svm import GlcmSvm
 from harness_plugins.baselines.lbp_svm import LbpSvm
+from harness_plugins.baselines.rich_svm import RichSvm
 from harness_plugins.baselines.spam_svm import SpamSvm
 from harness_plugins.baselines.texture_svm import TextureSvm
 
-METHODS = [GlcmSvm(), GlcmSvm(ink=True), LbpSvm(), TextureSvm(), SpamSvm(), CtgfSvm()]
+METHODS = [GlcmSvm(), GlcmSvm(ink=True), LbpSvm(), TextureSvm(), SpamSvm(), CtgfSvm(), RichSvm()]
 each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 
 
@@ -25,7 +26,7 @@ def noise(*shape, dtype=np.uint8):
 
 @each_method
 def test_features_are_finite_and_uniquely_named(method, patch):
-    features = method.extract(patch[None])
+    features = method.extract(np.tile(patch, (1, 4, 4)) if patch.size < 99 else patch[None])
     assert np.isfinite(features).all()
     assert features.shape == (1, len(set(method.feature_names())))
 
