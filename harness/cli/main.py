@@ -3,6 +3,7 @@
 import errno
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -32,13 +33,25 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run.run, results.results, compare.compare, report.report, ui.ui):
-    app.command()(command)
-for command in (inspect.inspect, audit.audit, train.train, train.predict):
-    app.command()(command)
-app.command("list")(list_components)
-for command in (authoring.new, authoring.check, simulate.simulate, schema.schema, cache.cache):
-    app.command()(command)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "results": results.results,
+    "compare": compare.compare,
+    "report": report.report,
+    "ui": ui.ui,
+    "inspect": inspect.inspect,
+    "audit": audit.audit,
+    "train": train.train,
+    "predict": train.predict,
+    "list": list_components,
+    "new": authoring.new,
+    "check": authoring.check,
+    "simulate": simulate.simulate,
+    "schema": schema.schema,
+    "cache": cache.cache,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
 
 
 def main() -> None:

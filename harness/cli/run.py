@@ -51,5 +51,6 @@ def run(
         err.print(
             f"\n{len(outcome.problems)} failed. The first: {outcome.problems[0]}", style="red"
         )
-        err.print("Tracebacks are in MLflow. The same command retries only what is missing.")
+        if any(result.failures for result in outcome.results):
+            err.print("Tracebacks are in MLflow. The same command retries only what is missing.")
         raise typer.Exit(1)

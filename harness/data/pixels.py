@@ -104,7 +104,7 @@ def _decode_all(origin: Origin, stream: BinaryIO) -> dict[str, Any]:
         image = render(record) if render and not path else read_image(path, origin.channel, page)
         return image, pixel_hash(image)
 
-    hashes, previews = bytearray(), []
+    hashes, previews = bytearray(), list[np.ndarray]()
 
     def images() -> Iterator[np.ndarray]:
         for future in _ahead(partial(decode, *item) for item in wanted):

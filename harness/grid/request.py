@@ -52,7 +52,7 @@ class Request:
                 "protocol": Protocol(**grid.protocol.model_dump() | numbers),
                 "plugins": [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)],
             }
-            return Grid(**dict(grid) | changes), base
+            return Grid.model_validate(dict(grid) | changes), base
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"--{first['loc'][0]} {first['input']}: {first['msg']}.") from None
@@ -65,7 +65,7 @@ class Request:
             if value in (option.default, []):
                 continue
             values = [value] if isinstance(value, str | Path | int) else value
-            for each in [",".join(values)] if option.name == "order" else values:
+            for each in [",".join(value)] if option.name == "order" else values:
                 words += [f"--{option.name.replace('_', '-')}", _written(each)]
         return shlex.join(words)
 

@@ -49,16 +49,16 @@ class CachedFeatures:
         if len(features) != len(samples):
             raise ValueError(f"{len(samples)} samples gave {len(features)} rows of features")
         if len(samples) > 1 and chunk % 8 == 0:
-            _refuse_batch_dependence(features, samples[-1:].features(extract))
+            _refuse_batch_dependence(features, samples[:1].features(extract))
         np.save(stream, features, allow_pickle=False)
         return {}
 
 
-def _refuse_batch_dependence(together: np.ndarray, last_alone: np.ndarray) -> None:
+def _refuse_batch_dependence(together: np.ndarray, first_alone: np.ndarray) -> None:
     """A chunk mixes training and test samples, so statistics over it would leak."""
-    rounding = 1e-4 * np.abs(np.nan_to_num(together[-1].astype(float))).max(initial=0)
-    if last_alone.shape != together[-1:].shape or not np.allclose(
-        together[-1:], last_alone, rtol=1e-3, atol=rounding, equal_nan=True
+    rounding = 1e-4 * np.abs(np.nan_to_num(together[0].astype(float))).max(initial=0)
+    if first_alone.shape != together[:1].shape or not np.allclose(
+        together[:1], first_alone, rtol=1e-3, atol=rounding, equal_nan=True
     ):
         raise ValueError(
             "a sample's features change with the rest of its batch, or from call to call, which "

@@ -58,7 +58,7 @@ class Planner:
         self.grid, base = request.amended_grid()
         self.registry = Registry([Path(file) for file in self.grid.plugins])
         self.expansion = Expansion(request, self.grid, base, self.registry)
-        self._code = cache(Code.of)
+        self._code: Callable[[Any], Code] = cache(Code.of)
         core = closure(["harness.runner.fold"], own={"harness"})
         self._core = short([source.text for source in core])
 
@@ -91,7 +91,8 @@ class Planner:
     ) -> list[Patches | Exception]:
         """Place each patcher on every image, in workers, where a crash or a hang is contained."""
         content, seed = data.pixels.digest, self.grid.seed
-        cuts = [Cut(data.origin, content, p and self._ship(p), seed, self._core) for p in patchers]
+        shipped = [self._ship(patcher) if patcher else None for patcher in patchers]
+        cuts = [Cut(data.origin, content, each, seed, self._core) for each in shipped]
         local, timeout = self._local, self._timeout
         missing = {c.layout_key: c for c in cuts if not local.cache.find("layouts", c.layout_key)}
         answers = local.run(Task(_place, cut, timeout=timeout) for cut in missing.values())
@@ -112,7 +113,7 @@ class Planner:
 
     def _add_dataset(self, wanted: Wanted, data: Opened, splits: list[Split]) -> None:
         pairs = [pair for product in wanted.products for pair in self._pairs(product, data)]
-        patchers = [wish and wish.build(data.patcher_defaults) for wish, _ in pairs]
+        patchers = [wish.build(data.patcher_defaults) if wish else None for wish, _ in pairs]
         named: dict[str, list[str]] = {}
         ran, keys = set(), {each.setup.key for each in self._plan.configurations}
         placed = self.patches(data, patchers)

@@ -77,7 +77,7 @@ class Store:
         for path in (self.root / key).glob("*.npz"):
             try:
                 values = _load(path)
-                folds.append(Fold(**values | {"log": Log(**values["log"])}))
+                folds.append(Fold(log=Log(**values.pop("log")), **values))
             except DAMAGE:
                 warnings.warn(f"{path} is damaged; run its command again to redo it", stacklevel=1)
         return tuple(sorted(folds, key=lambda f: (f.repeat, f.fold)))
@@ -122,8 +122,8 @@ class Store:
     def _catalogue(self, digest: str) -> Catalogue:
         if digest not in self._catalogues:
             values = _load(self.root / "catalogues" / f"{digest}.npz")
-            lists = {k: tuple(v) for k, v in values.items() if isinstance(v, list)}
-            self._catalogues[digest] = Catalogue(**values | lists)
+            values |= {k: tuple(v) for k, v in values.items() if isinstance(v, list)}
+            self._catalogues[digest] = Catalogue(**values)
         return self._catalogues[digest]
 
 

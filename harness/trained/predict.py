@@ -28,7 +28,8 @@ class Predictor:
         self.folder, self.card = folder, load_card(folder)
         registry = Registry(plugins)
         self.method: Method = self._component("method", self.card.method, registry)
-        self.patcher = self.card.patcher and self._component("patcher", self.card.patcher, registry)
+        cutter = self.card.patcher
+        self.patcher = self._component("patcher", cutter, registry) if cutter else None
         gpu = self.method.uses_gpu and device != "cpu" and bool(machine.gpus())
         if device not in ("auto", "cpu", "cuda") or (device == "cuda" and not machine.gpus()):
             raise InputError(f"--device {device} is not available here; use auto or cpu.")

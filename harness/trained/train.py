@@ -79,7 +79,7 @@ def _card(subject: Configuration, store: Store, folder: Path) -> Card:
         channel=subject.data.origin.channel,
         bits=workload.bits,
         seed=setup.seed,
-        patcher=patcher and _bundled(setup.patcher, patcher, folder, files),
+        patcher=_bundled(setup.patcher, patcher, folder, files) if patcher else None,
         method=_bundled(setup.method, subject.method, folder, files),
         image_size=catalogue.preview_shape if method.position_bound() else None,
         patch_size=(workload.height, workload.width) if method.kind == "model" else None,

@@ -73,7 +73,8 @@ class ClusterPool:
         from distributed import as_completed
 
         by_memory = all(self._offered("MEMORY"))
-        waiting, running, ended = enumerate(tasks), {}, as_completed(loop=self._client.loop)
+        waiting, ended = enumerate(tasks), as_completed(loop=self._client.loop)
+        running: dict[Any, Task] = {}
 
         def top_up() -> None:
             # A window, so that thousands of jobs do not sit in the scheduler's memory.

@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from harness.errors import InputError
+from harness.grid.request import Request
+from harness.grid.schema import BUILTIN
+from harness.grid.spec import label_of, wishes
+from harness.registry.registry import Registry
+from harness.runner.planner import Planner
+from harness.runner.run import Means
+from harness.store.results import Store
+from support.runs import command
+
+
+def labels(spec, axis="patcher"):
+    return [label_of(wish.build()) for wish in wishes(spec, axis, Registry())]
+
+
+@pytest.fixture(scope="module")
+def plan(tmp_path_factory):
+    """Plans requests, with one cache for the module."""
+    with Means().local_pool(Store(tmp_path_factory.mktemp("home"))) as pool:
+        yield lambda *args, **options: Planner(Request(*args, **options), pool).plan()
+
+
+def test_a_list_of_values_is_a_sweep():
+    assert labels({"name": "tiles:cap=4", "size": [32, 64], "Stride": ["8", "16"]}) == [
+        f"tiles:size={size},stride={stride},cap=4" for size in (32, 64) for stride in (8, 16)
+    ]
+
+
+def test_case_and_spaces_do_not_matter():
+    assert labels(" Tiles : Size = 64 , ") == ["tiles:size=64"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("tilse", "Did you mean 'tiles'"),
+        ("tiles:sise=3", "Did you mean 'size'"),
+        ("tiles:size=big", "size=big"),
+        ("tiles:size=0", "greater than or equal to 1"),
+        ("tiles:128", "key=value"),
+        ("tiles:size=1,size=2", "exactly once"),
+        ({"size": 3}, "needs a name"),
+        ({"name": "tiles", **{key: list(range(1, 999)) for key in ("size", "cap")}}, "limit"),
+    ],
+)
+def test_a_bad_component_is_refused_with_its_cause(spec, message):
+    with pytest.raises(InputError, match=message):
+        labels(spec)
+
+
+@pytest.mark.parametrize("path", sorted(BUILTIN.glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_schema_accepts_the_built_in_grids(path):
+    jsonschema.validate(yaml.safe_load(path.read_text()), json.loads(command("schema").out))
+
+
+def test_the_schema_rejects_a_misspelt_key():
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"blocks": [{"method": "x"}]}, json.loads(command("schema").out))
+
+
+def test_full_holds_every_registered_component(plan):
+    setups = [each.setup for each in plan("full").configurations]
+    used = {part.name for s in setups for part in (s.dataset, s.patcher, s.method)}
+    assert used == {entry.cls.name for entry in Registry().entries.values()}
+    assert all(str(s.protocol) == "5 x 5-fold" and s.simulated for s in setups)
+    on_printers = {s.patcher.name for s in setups if s.dataset.name == "sim-printers"}
+    assert on_printers == {"tiles", "crop-five", "characters", "whole"}
+
+
+@pytest.mark.parametrize(
+    ("grid", "configurations", "folds"),
+    [
+        ("dating-paper", 31, 25),
+        ("dating-paper-long", 4, 5),
+        ("printer-paper-scanned", 5, 3),
+        ("printer-paper-microscopic", 12, 3),
+    ],
+)
+def test_the_paper_grids_apply_to_the_simulators(plan, grid, configurations, folds):
+    made = plan(grid)
+    assert not made.skipped
+    assert [len(each.splits) for each in made.configurations] == [folds] * configurations
+
+
+def test_an_option_replaces_one_axis(plan):
+    made = plan("quick", data=["sim-ageing"], patcher=["crop-five"], seed=4)
+    assert {(c.setup.patcher.name, c.setup.seed) for c in made.configurations} == {
+        ("crop-five", 4),
+        ("whole", 4),
+    }
+
+
+def test_paths_in_a_grid_file_are_relative_to_it(plan, workdir):
+    from support.runs import DEBUG, write_images
+
+    write_images("study/scans")
+    Path("study/mine.py").write_text(DEBUG.read_text())
+    Path("study/grid.yaml").write_text(
+        "data: scans\nplugins: [mine.py]\nprotocol: {folds: 3, grouped: no}\n"
+        "blocks:\n  - methods:\n      - {name: debug, seconds: [0, 1e-3]}\n"
+    )
+    setups = [each.setup for each in plan("study/grid.yaml").configurations]
+    assert [s.method.params["seconds"] for s in setups] == [0, 0.001]
+    assert "ungrouped" in setups[0].grouping
+    assert "UNGROUPED" in str(setups[0].protocol)

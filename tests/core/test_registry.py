@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import harness
+from harness.registry.registry import Registry
+from harness.registry.shipping import Code
+from support.runs import DEBUG, command, rows
+
+HELPED = DEBUG.read_text().replace("def fit(self, train, context):", (
+    "def fit(self, train, context):\n        import helping"
+))  # fmt: skip
+
+
+def code_of(path):
+    return Code.of(Registry([Path(path)]).find("method", "debug").cls).digest
+
+
+def test_every_built_in_loads_and_says_what_it_is():
+    listed = rows("list")
+    assert {row["kind"] for row in listed} == {"dataset", "patcher", "model", "baseline"}
+    assert all(row["summary"] and row["error"] is None for row in listed)
+    for row in listed:
+        assert all(p.get("meaning", "none") for p in rows("list", row["name"])), row["name"]
+
+
+def test_one_components_page_has_its_parameters_and_defaults():
+    shown = command("list", "tiles").out
+    assert "regular grid" in shown
+    assert [line.split()[:2] for line in shown.splitlines() if line.startswith("cap")] == [
+        ["cap", "32"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("import not_installed\n" + DEBUG.read_text(), "not_installed"),
+        (DEBUG.read_text() + "def (", "SyntaxError"),
+        (DEBUG.read_text().replace("def score", "def scores"), "must define score"),
+        (DEBUG.read_text().replace("harness_baselines", "harness_baseline"), "unknown hook"),
+        (DEBUG.read_text().replace("@harness.hookimpl", ""), "hookimpl"),
+    ],
+    ids=["import", "syntax", "abstract", "misspelt hook", "no hook"],
+)
+def test_a_broken_plugin_stays_listed_with_its_error(workdir, text, cause):
+    Path("mine.py").write_text(text)
+    [row] = [row for row in rows("list", "--plugin", "mine.py") if row["error"]]
+    assert row["name"] == "debug"
+    assert cause in row["error"]
+    refused = command("run", "--plugin", "mine.py", "--method", "debug")
+    assert refused.code == 2
+    assert cause in refused.err
+
+
+def test_a_duplicate_name_is_refused_with_both_sources(workdir):
+    Path("mine.py").write_text(DEBUG.read_text().replace('"debug"', '"lbp-svm"'))
+    refused = command("list", "--plugin", "mine.py")
+    assert refused.code == 2
+    assert "mine.py" in refused.err
+    assert "harness_plugins.baselines.lbp_svm" in refused.err
+
+
+def test_the_digest_follows_helpers_of_helpers_and_nothing_else(workdir, monkeypatch):
+    monkeypatch.syspath_prepend(workdir)
+    Path("mine.py").write_text(HELPED)
+    Path("helping.py").write_text("from deeper import VALUE")
+    Path("deeper.py").write_text("VALUE = 1")
+    first = code_of("mine.py")
+    Path("unrelated.py").write_text("VALUE = 3")
+    assert code_of("mine.py") == first
+    Path("deeper.py").write_text("VALUE = 2")
+    assert code_of("mine.py") != first
+
+
+def test_the_digest_of_a_class_without_a_file_covers_the_values_that_it_uses():
+    def make(weights):
+        class Local(harness.FeatureBaseline):
+            name = "local"
+
+            def extract(self, patches):
+                return patches.mean(axis=1) * weights
+
+        return Code.of(Local).digest
+
+    assert make(np.ones(3)) == make(np.ones(3)) != make(np.zeros(3))

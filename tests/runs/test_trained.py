@@ -1,0 +1,83 @@
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.runs import DEBUG, command, rows, save, write_images
+
+pytestmark = pytest.mark.usefixtures("workdir")
+TILES = ("--patcher", "tiles:size=64")
+
+
+def train(*words):
+    done = command("train", "--out", "model", *words)
+    assert done.code == 0, done.err
+
+
+def test_a_model_labels_new_files_here_and_through_mlflow():
+    import mlflow.pyfunc
+    import pandas as pd
+
+    configuration = ("--data", write_images("scans"), *TILES, "--method", "lbp-svm")
+    command("run", *configuration, "--repeats", 1)
+    train(*configuration)
+    shutil.rmtree(".harness")
+    found = rows("predict", "model", write_images("new", groups=2, seed=1), "scans/a/page0")
+    assert [(row["label"], row["seen_in_training"]) for row in found] == [
+        *[("a", False)] * 2, *[("b", False)] * 2, ("a", True),
+    ]  # fmt: skip
+    shown = command("predict", "model", "new").out
+    assert "only the nearest" in shown
+    assert "Cross-validated error rate" in shown
+    paths = pd.DataFrame({"path": [row["path"] for row in found]})
+    assert mlflow.pyfunc.load_model("model").predict(paths).to_dict("records") == found
+    assert "already exists" in command("train", "--out", "model", *configuration).err
+
+
+def test_periods_come_in_order_and_unfair_images_are_refused():
+    small = "sim-ageing:periods=3,people=4,height=220,width=210"
+    command("simulate", small, "--out", "scans")
+    train("--data", small, "--method", "defect-likelihood")
+    shuffled = [f"scans/{year}/person01/1.png" for year in (2003, 2001, 2002)]
+    assert [row["path"] for row in rows("predict", "model", *shuffled)] == sorted(shuffled)
+    pixels = np.asarray(Image.open(shuffled[0]))
+    save(Path("odd/narrow.png"), pixels[:, 1:].copy())
+    save(Path("odd/deep.png"), pixels * np.uint16(256))
+    done = command("predict", "model", "odd", shuffled[0], "--format", "json")
+    assert (done.code, len(json.loads(done.out))) == (2, 1)
+    assert "narrow.png: its size is 209x220" in done.err
+    assert "deep.png: it has 16 bits" in done.err
+
+
+def test_a_built_in_model_never_runs_a_pickle():
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (Path("sprung"),)
+
+    train("--data", write_images("scans"), "--method", "majority")
+    card = json.loads(Path("model/model.json").read_text())
+    np.savez("model/fitted.npz", _shares=np.array([Trap()]))
+    assert "damaged" in command("predict", "model", "scans").err
+    Path("model/fitted.pkl").write_bytes(pickle.dumps(Trap()))
+    Path("model/model.json").write_text(json.dumps(card | {"state": {"pickled": True}}))
+    assert "not opened" in command("predict", "model", "scans").err
+    assert not Path("sprung").exists()
+    Path("model/model.json").write_text(json.dumps({"format": 99}))
+    assert "Upgrade" in command("predict", "model", "scans").err
+
+
+def test_a_plugins_model_needs_the_code_that_trained_it():
+    import mlflow.pyfunc
+
+    shutil.copy(DEBUG, "mine.py")
+    train("--data", write_images("scans"), *TILES, "--method", "debug", "--plugin", "mine.py")
+    found = rows("predict", "model", "scans", "--plugin", "mine.py")
+    assert "--plugin model/code/mine.py" in command("predict", "model", "scans").err
+    Path("mine.py").write_text(DEBUG.read_text().replace(".std(", ".var("))
+    assert "another version" in command("predict", "model", "scans", "--plugin", "mine.py").err
+    assert rows("predict", "model", "scans", "--plugin", "model/code/mine.py") == found
+    assert mlflow.pyfunc.load_model("model").predict(["scans"]).to_dict("records") == found
