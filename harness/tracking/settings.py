@@ -29,10 +29,10 @@ class Tracking(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
-    tracking_uri: str = Field("sqlite:///mlflow.db", repr=False)
+    tracking_uri: str = Field(default="sqlite:///mlflow.db", repr=False)
     """A database or a server. It may hold credentials: print `shown` instead."""
-    experiment: str = Field("harness", min_length=1, max_length=200)
-    artifact_location: str = Field("", repr=False)
+    experiment: str = Field(default="harness", min_length=1, max_length=200)
+    artifact_location: str = Field(default="", repr=False)
     tags: dict[str, str] = {}
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
