@@ -35,7 +35,7 @@ class Model(Method):
     weight_decay: float = Field(0.0005, ge=0)
     """The L2 penalty on every parameter."""
     precision: Literal["auto", "float32"] = "auto"
-    """`auto` trains in bfloat16 where the hardware gains and the pixels have 8 bits."""
+    """`auto` trains in bfloat16 where the hardware gains and one grey level survives it."""
     strip_order: Literal["random", "in-order"] = "random"
     """How an epoch picks its one strip of each image, with a strip patcher."""
 
@@ -79,7 +79,9 @@ class Model(Method):
     def precision_on(self, workload: Workload) -> str:
         shape = (workload.slots, workload.height, workload.width)
         network = construct(self.build, shape, workload.classes, "outline")
-        return precision.choose(self.precision, network, workload.bits, workload.device)
+        return precision.choose(
+            self.precision, network, workload.slots, workload.bits, workload.device
+        )
 
     def cost(self, workload: Workload) -> Cost:
         return sizing.estimate(self, workload)

@@ -17,10 +17,15 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and "+avx512bf16" in FEATURES
 
 
-def choose(asked: str, network: nn.Module, bits: int, device: str) -> str:
-    """bfloat16 holds 8 bits, and pays only for convolutions that the compiled blocks leave."""
-    gains = any(isinstance(m, nn.Conv2d) for m in network.modules()) and not all_compiled(network)
-    reduced = asked == "auto" and bits <= 8 and gains and has_bfloat16(device)
+def choose(asked: str, network: nn.Module, slots: int, bits: int, device: str) -> str:
+    """bfloat16 pays only for convolutions that the compiled blocks leave, and holds 8 bits.
+
+    That is too few for a learned convolution of the pixels themselves, whose output mixes a trace
+    of one grey level with the scene's brightness. It needs fixed filters in front.
+    """
+    inputs = [layer.in_channels for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    safe = bits <= 8 and min(inputs, default=0) > slots
+    reduced = asked == "auto" and safe and not all_compiled(network) and has_bfloat16(device)
     return "bfloat16" if reduced else "float32"
 
 

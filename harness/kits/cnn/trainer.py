@@ -25,7 +25,7 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
     shape = (slots, height, width)
     network = construct(model.build, shape, train.classes, "training", context.seed)
     bits = 8 * train.samples[:1].pixels().itemsize
-    arithmetic = precision.choose(model.precision, network, bits, context.device)
+    arithmetic = precision.choose(model.precision, network, slots, bits, context.device)
     context.log.note(precision=arithmetic)
     reduced = arithmetic == "bfloat16"
     scaling = feed.Scaling.of(*model.scaling(train), context.device)

@@ -1,0 +1,61 @@
+"""`age-cnn` at 128 px beside `nn.Linear` and `torch.optim.SGD`. The plain side needs 8 GB."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from benchmarks.plain_networks import Run, Work, for_plain_flatten, ours, plain
+from benchmarks.rows import Row
+from harness_plugins.models.age_cnn import AgeCnn, branches
+
+STEPS = 4
+
+
+class Plain(nn.Module):
+    """A module for each branch, concatenated."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        slots = network.branches[0].groups
+        self.branches = nn.ModuleList(branches(1).append(nn.Flatten()) for _ in range(slots))
+        for slot, branch in enumerate(self.branches):
+            state = network.branches.state_dict()
+            branch.load_state_dict(
+                {name: value.chunk(slots)[slot] for name, value in state.items()}
+            )
+        self.dense = network.dense
+        for_plain_flatten(self.dense[0], 32 * slots)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        pairs = zip(self.branches, inputs.split(1, dim=1), strict=True)
+        return self.dense(torch.cat([branch(patch) for branch, patch in pairs], 1))
+
+
+def alone(side: Callable[..., Run], *args: Any) -> Run:
+    """In a process of its own, whose peak memory is then that side's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(side, *args).result()
+
+
+def rows() -> Iterator[Row]:
+    usual = "nn.Linear and torch.optim.SGD"
+    for slots, name in [(1, "1 branch"), (5, "5 branches")]:
+        work = Work(AgeCnn(epochs=STEPS), slots, 128, 2)
+        mine, theirs, fused = (
+            alone(ours, work),
+            *(alone(plain, work, Plain, f) for f in (False, True)),
+        )
+        title = f"age-cnn step, 128 px, batch 11, {name}"
+        yield Row(title, usual, theirs.step, mine.step, 5, mine.agrees(theirs))
+        yield Row(title, "the same with fused=True", fused.step, mine.step, 3, mine.agrees(fused))
+    title = "age-cnn peak memory, 5 branches"
+    yield Row(title, usual, theirs.peak, mine.peak, 1 / 0.6, mine.agrees(theirs), "GB")
+
+    work = Work(AgeCnn(epochs=STEPS, branches="single"), 1, 128, 2, patches_per_cut=5)
+    mine, theirs = alone(ours, work), alone(plain, work, Plain)
+    title = "age-cnn:branches=single step, 128 px, batch 55"
+    yield Row(title, usual, theirs.step, mine.step, 3, mine.agrees(theirs))

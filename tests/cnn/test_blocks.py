@@ -1,0 +1,109 @@
+"""Compiled convolution blocks against the torch layers that they replace."""
+
+import copy
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
+from torch import nn
+
+from harness.kits.cnn import blocks
+
+
+def pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
+def outputs_and_gradients(network, x):
+    x = x.clone().requires_grad_()
+    out = network(x)
+    out.backward(torch.linspace(-1, 2, out.numel()).sin().view(out.shape))
+    return [out, x.grad, *(p.grad for p in network.parameters())]
+
+
+def assert_same(plain, x, threads=1):
+    fast = copy.deepcopy(plain)
+    blocks.compile_blocks(fast, threads)
+    got, wanted = outputs_and_gradients(fast, x), outputs_and_gradients(plain, x)
+    torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
+    return got[0]
+
+
+@settings(max_examples=150)
+@given(
+    channels=st.tuples(st.sampled_from([1, 3, 8, 20, 32]), st.sampled_from([8, 16, 24, 32, 64])),
+    groups=st.integers(1, 3),
+    size=pairs(1, 19),
+    kernel=pairs(1, 5),
+    padding=pairs(0, 2),
+    pool=st.none() | st.tuples(pairs(1, 3), pairs(1, 3)),
+    bias=st.booleans(),
+    threads=st.integers(1, 3),
+)
+@example((32, 32), 1, (19, 18), (5, 5), (2, 2), ((2, 2), (2, 2)), True, 2)
+@example((1, 8), 3, (19, 18), (7, 7), (0, 0), ((4, 4), (2, 2)), False, 1)
+def test_a_block_computes_what_torch_does(
+    channels, groups, size, kernel, padding, pool, bias, threads
+):
+    smallest = pool[0] if pool else (1, 1)
+    assume(all(size[i] + 2 * padding[i] - kernel[i] + 1 >= smallest[i] for i in (0, 1)))
+    torch.manual_seed(0)
+    inputs, outputs = (groups * count for count in channels)
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, groups=groups, bias=bias)
+    # Sums of these are exact, so that ties for the maximum are common, and the same on both sides.
+    for parameter in conv.parameters():
+        parameter.data = torch.randint(-2, 3, parameter.shape) / 8
+    plain = nn.Sequential(conv, nn.ReLU(), *([nn.MaxPool2d(*pool)] if pool else []))
+    out = assert_same(plain, torch.randint(-2, 3, (2, inputs, *size)).float(), threads)
+    assert out.grad_fn.name() == "BlockFunctionBackward"
+
+
+@pytest.mark.parametrize(
+    ("conv", "pool"),
+    [
+        ({"stride": 2}, {}),
+        ({"dilation": 2}, {}),
+        ({"padding": "same"}, {}),
+        ({"padding": 1, "padding_mode": "reflect"}, {}),
+        ({"out_channels": 5}, {}),
+        ({}, {"ceil_mode": True}),
+        ({}, {"padding": 1}),
+        ({}, {"dilation": 2}),
+    ],
+)
+def test_other_layers_are_left_to_torch(conv, pool):
+    torch.manual_seed(0)
+    first = nn.Conv2d(2, **{"out_channels": 8, "kernel_size": 3} | conv)
+    assert_same(nn.Sequential(first, nn.ReLU(), nn.MaxPool2d(2, **pool)), torch.randn(3, 2, 11, 11))
+
+
+def test_a_hook_on_a_layer_still_runs():
+    plain = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
+    plain[0].register_forward_hook(lambda layer, inputs, out: -out)
+    assert_same(plain, torch.randn(2, 1, 8, 8))
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 3, 3), (2, 2, 8, 8)])
+def test_unfit_input_gets_torchs_own_error(shape):
+    network = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
+    blocks.compile_blocks(network, 1)
+    with pytest.raises(RuntimeError, match=r"too small|channels"):
+        network(torch.zeros(shape))
+
+
+@pytest.mark.acceptance
+def test_the_kernels_agree_with_torch_on_a_cpu_without_vector_extensions(tmp_path):
+    here = Path(__file__)
+    plain_cpu = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    command = [sys.executable, "-m", "pytest", "-q", here, here.with_name("test_sgd.py")]
+    done = subprocess.run(command, env=os.environ | plain_cpu, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,80 @@
+"""The fused step of wide layers against `torch.optim.SGD`."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from harness.kits.cnn import wide
+from harness.kits.cnn.sgd import SGD
+from support.networks import DEVICES
+
+INPUTS = 1100
+"""More than one run of the forward kernel, and no multiple of a tile."""
+
+
+class Network(nn.Module):
+    def __init__(self, use):
+        super().__init__()
+        self.use = use
+        self.first, self.square = nn.Linear(INPUTS, 130), nn.Linear(130, 130, bias=False)
+        self.other, self.idle = nn.Linear(130, 130), nn.Linear(130, 130)
+        if use == "shared":
+            self.other.weight = self.square.weight
+        self.square.requires_grad_(use != "frozen")
+
+    def forward(self, x):
+        hidden = self.square(self.first(x).tanh()).tanh()
+        if self.use == "twice" or (self.use == "sometimes twice" and x.sum() > 0):
+            hidden = self.square(hidden)
+        if self.use == "transposed":
+            hidden = hidden @ self.square.weight
+        out = self.other(hidden).relu_()
+        return out + self.square.weight.abs().mean() if self.use == "penalised" else out
+
+
+def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
+    torch.manual_seed(0)
+    plain = Network(use).to(device)
+    fast = copy.deepcopy(plain)
+    wide.widen(fast, threads)
+    theirs = torch.optim.SGD(plain.parameters(), 0.1, momentum, weight_decay=0.005)
+    ours = SGD(fast, 0.1, momentum, 0.005)
+    for step in range(steps):
+        x = torch.randn(*batch, INPUTS, device=device)
+        theirs.param_groups[0]["lr"] = ours.param_groups[0]["lr"] = 0.1 * 0.5 ** (step // 25)
+        theirs.zero_grad()
+        (plain(x) - 0.5).square().mean().backward()
+        theirs.step()
+        ours.descend((fast(x) - 0.5).square().mean())
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "use", ["once", "twice", "sometimes twice", "shared", "transposed", "penalised", "frozen"]
+)
+def test_however_a_layer_is_used_it_trains_as_with_torch(use, device):
+    train_both(use, (11,), device)
+
+
+@pytest.mark.parametrize(("batch", "threads"), [((), 1), ((1,), 2), ((2, 7), 3), ((70,), 2)])
+def test_any_batch_shape_and_thread_count(batch, threads):
+    train_both("once", batch, "cpu", threads, steps=10)
+
+
+def test_a_whole_fit_of_steps_and_no_momentum():
+    train_both("once", (11,), "cpu", steps=285)
+    train_both("once", (11,), "cpu", steps=10, momentum=0)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_weight_gradient_is_never_made(device):
+    layer = nn.Linear(512, 64).to(device)
+    wide.widen(layer, 1)
+    before, seen = layer.weight.detach().clone(), []
+    layer.weight.register_hook(seen.append)
+    SGD(layer, 0.1, 0.9, 0).descend(layer(torch.ones(3, 512, device=device)).sum())
+    assert all(gradient is None for gradient in seen)
+    torch.testing.assert_close(layer.weight.detach(), before - 0.3)
