@@ -74,7 +74,7 @@ def votes(start: Callable[[], Criterion]) -> np.ndarray:
     """(size, feature): how many of the five searches hold the feature in their best subset."""
     searches = [plus_minus(start(), plus, minus) for plus, minus in PLUS_MINUS]
     searches += [floating(start(), forward) for forward in (True, False)]
-    return np.sum([found.subsets for found in searches], axis=0, dtype=np.int8)
+    return np.array([found.subsets for found in searches]).sum(axis=0, dtype=np.int8)
 
 
 def elect(ballot: np.ndarray, keep: int) -> np.ndarray:
