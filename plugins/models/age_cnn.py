@@ -5,20 +5,18 @@ from collections import OrderedDict
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 import harness
 
 from .flatten import Flatten
+from .starting import attune, draw
 
 BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
 """For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
 SMALLEST = 28
 """The side of the smallest patch that leaves a branch any output."""
-MOST_GAIN = 30
-"""Of the first filters, for patches that are all but flat."""
 STEADY_FEATURES = 1024
 """A step moves the first dense layer's output in proportion to its inputs' summed squares.
 The default recipe scales the pixels so that this sum is as for so many features of unit size,
@@ -38,17 +36,11 @@ def features(slots: int, height: int, width: int) -> int:
     return slots * 32 * ((height - 10) // 2 - 8) * ((width - 10) // 2 - 8)
 
 
-@torch.no_grad()
 def initialise(network: nn.Module) -> None:
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
     wide = layers[len(BRANCH)]
     for layer in layers:
-        variance = 1 / (4 * STEADY_FEATURES if layer is wide else math.prod(layer.weight.shape[1:]))
-        nn.init.uniform_(layer.weight, -math.sqrt(3 * variance), math.sqrt(3 * variance))
-        if layer.bias is not None:
-            layer.bias.zero_()
-    # Blind to brightness at the start, which would drown a trace of a few grey levels.
-    layers[0].weight.sub_(layers[0].weight.mean((1, 2, 3), keepdim=True))
+        draw(layer, layer.weight.shape[1] / STEADY_FEATURES / 4 if layer is wide else 1)
 
 
 class AgeCnn(harness.Model):
@@ -95,16 +87,9 @@ class AgeCnn(harness.Model):
         mean, spread = super().scaling(train)
         return mean, spread * math.sqrt(features(*train.samples.shape[1:]) / STEADY_FEATURES)
 
-    def calibrate(self, network: nn.Module, inputs: Tensor) -> None:
-        """Give each branch's first filters the gain that they would have on white noise."""
+    def calibrate(self, network: Any, inputs: Tensor) -> None:
         if self.recipe == "default":
-            first: Any = network.get_submodule("branches.0")
-            _, slots, height, width = inputs.shape
-            power = sum(first(part).square().mean((2, 3)).sum(0) for part in inputs.split(8))
-            power = power.view(slots, -1).mean(1) / len(inputs)
-            wanted = STEADY_FEATURES / features(slots, height, width)
-            gain = (wanted / power).sqrt().clamp(max=MOST_GAIN)
-            first.weight.mul_(gain.repeat_interleave(first.out_channels // slots).view(-1, 1, 1, 1))
+            attune(network.branches[0], inputs, STEADY_FEATURES / features(*inputs.shape[1:]))
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut

@@ -1,13 +1,19 @@
 """The networks of the printer study: one to three convolution blocks and a dense layer."""
 
+from typing import Any
+
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
 
 import harness
 
 from .flatten import Flatten
+from .starting import attune, draw
 
 BLOCKS = [(32, nn.MaxPool2d), (32, nn.MaxPool2d), (64, nn.AvgPool2d)]
+STEADY_SQUARES = 16_384
+"""The dense layer's inputs start with a sum of squares of about this at most, however many they
+are, since its steps grow with that sum."""
 
 
 class PrinterCnn(harness.Model):
@@ -30,17 +36,23 @@ class PrinterCnn(harness.Model):
     """The rate falls to a tenth after this many epochs, again and again."""
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        if min(height, width) < 2**self.depth:
+        smallest = max(2**self.depth, 5)
+        if min(height, width) < smallest:
             raise harness.Inapplicable(
-                f"printer-cnn of depth {self.depth} needs patches of {2**self.depth} px or more, "
-                f"not {height}x{width}"
+                f"printer-cnn of depth {self.depth} needs patches of {smallest} px or more, "
+                f"not {height}x{width}; raise the patcher's size"
             )
         network, maps = nn.Sequential(), slots
         for out, pool in BLOCKS[: self.depth]:
-            network.extend([nn.Conv2d(maps, out, 5, padding=2), nn.ReLU(), pool(2)])
+            conv = nn.Conv2d(maps, out, 5, padding=2)
+            draw(conv, 2)
+            network.extend([conv, nn.ReLU(), pool(2)])
             maps = out
         features = maps * (height >> self.depth) * (width >> self.depth)
         return network.extend([Flatten(), nn.Linear(features, classes)])
+
+    def calibrate(self, network: Any, inputs: Tensor) -> None:
+        attune(network[0], inputs, min(2, STEADY_SQUARES / network[-1].in_features))
 
     def schedule(self, epoch: float) -> float:
         return 0.1 ** (epoch // self.drop_every)

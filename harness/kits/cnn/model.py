@@ -84,7 +84,7 @@ class Model(Method):
         )
 
     def cost(self, workload: Workload) -> Cost:
-        return sizing.estimate(self, workload)
+        return sizing.estimate(self, workload, type(self).optimiser is Model.optimiser)
 
     def fit(self, train: Training, context: Context) -> Fitted:
         return trainer.fit(self, train, context)

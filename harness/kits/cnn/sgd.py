@@ -27,9 +27,10 @@ class SGD:
         if not moved:
             return
         velocities = [self.velocities[p] for p in moved]
+        gradients: list[Any] = [p.grad for p in moved]
         with torch.no_grad():
             torch._foreach_mul_(velocities, self.momentum)
-            torch._foreach_add_(velocities, [p.grad for p in moved])  # type: ignore[arg-type]
+            torch._foreach_add_(velocities, gradients)
             torch._foreach_add_(velocities, moved, alpha=self.decay)
             torch._foreach_add_(moved, velocities, alpha=-rate)
         for parameter in moved:

@@ -39,9 +39,8 @@ def outline(model: "Model", workload: Workload) -> tuple[nn.Module, Trace]:
     )
 
 
-def estimate(model: "Model", workload: Workload) -> Cost:
-    from harness.kits.cnn.model import Model
-
+def estimate(model: "Model", workload: Workload, fused: bool) -> Cost:
+    """`fused`: whether the optimiser is the kit's own, which stores no gradient of a wide layer."""
     network, work = outline(model, workload)
     if work.output not in (None, (workload.classes,)):
         raise Inapplicable(
@@ -52,13 +51,14 @@ def estimate(model: "Model", workload: Workload) -> Cost:
     samples = workload.train_images * per_cut if workload.strips else workload.train_samples
     batch = max(min(model.batch_size(per_cut), samples), 1)
     weights = sum(p.numel() for p in network.parameters() if not nn.parameter.is_lazy(p))
-    dense = sum(m.weight.numel() for m in network.modules() if isinstance(m, nn.Linear))
-    fused = type(model).optimiser is Model.optimiser
-    unstored = sum(m.weight.numel() for m in network.modules() if fused and wide.is_wide(m))  # type: ignore[operator]
+    linear = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
+    dense = sum(layer.in_features * layer.out_features for layer in linear)
+    unstored = sum(layer.weight.numel() for layer in linear if fused and wide.is_wide(layer))
     compiled = blocks.all_compiled(network)
 
-    per_sample = work.convolved * 4e-11 + work.activations * (3e-10 if compiled else 2e-9)
-    step = 4e-4 + work.operations * 4e-5 + batch * (per_sample + dense * 3.5e-11)
+    # Seconds, as fitted to a recent server core.
+    per_sample = work.convolved * 3e-11 + work.activations * (3e-10 if compiled else 2e-9)
+    step = 1e-3 + work.operations * 4e-5 + batch * (per_sample + dense * 3.5e-11)
     step += unstored * 3e-10 + (weights - unstored) * 4e-9
     steps = model.epochs * math.ceil(samples / batch) + workload.test_samples / batch / 3
     seconds = steps * step + weights * 2e-9

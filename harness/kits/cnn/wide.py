@@ -91,8 +91,8 @@ class WideLinear(nn.Linear):
         return out.view(*x.shape[:-1], -1)
 
 
-def is_wide(module: nn.Module) -> bool:
-    return is_stock(module, nn.Linear) and module.weight.numel() >= WIDE  # type: ignore[operator]
+def is_wide(module: Any) -> bool:
+    return is_stock(module, nn.Linear) and module.weight.numel() >= WIDE
 
 
 def widen(network: nn.Module, threads: int) -> None:
@@ -108,7 +108,8 @@ def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
     penalised gets an ordinary gradient.
     """
     uses: dict[Any, int] = {}
-    pending, wide = [loss.grad_fn], []
+    pending: list[Any] = [loss.grad_fn]
+    wide = []
     while pending and (node := pending.pop()):
         sources = [source for source, _ in node.next_functions]
         if isinstance(node, WideFunction._backward_cls):

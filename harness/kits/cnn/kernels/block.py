@@ -5,7 +5,6 @@ window's winner reach memory. Tensors are (samples, pixels or rows and columns, 
 """
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, ROWS, Plan, Product
 from harness.kits.cnn.kernels.simd import (
@@ -13,6 +12,7 @@ from harness.kits.cnn.kernels.simd import (
     add,
     add_outer,
     blank,
+    leading,
     load,
     put,
     splat,
@@ -26,12 +26,12 @@ from harness.kits.cnn.kernels.support import kernel, scratch, share
 def multiply(step: Product, out: np.ndarray, a: np.ndarray, b: np.ndarray, onto: bool) -> None:
     a_steps, stride = step.a_steps, step.b_stride
     for row in range(0, len(step.a_rows), ROWS):
-        a_rows = to_fixed_tuple(step.a_rows[row:], ROWS)
+        a_rows = leading(step.a_rows[row:], ROWS)
         for panel in range(len(step.b_panels)):
             tile, at = blank(ROWS, WIDTH), step.b_panels[panel]
             for k in range(len(a_steps)):
                 tile = add_outer(tile, a, a_rows, a_steps[k], load(b, at + k * stride, WIDTH))
-            put(out, to_fixed_tuple(step.out_rows[row:], ROWS), step.out_panels[panel], tile, onto)
+            put(out, leading(step.out_rows[row:], ROWS), step.out_panels[panel], tile, onto)
 
 
 @kernel

@@ -6,7 +6,6 @@ first `columns` inputs, a multiple of `WIDTH`.
 """
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from harness.kits.cnn.kernels.simd import (
     AVX512,
@@ -16,6 +15,7 @@ from harness.kits.cnn.kernels.simd import (
     add_pairs,
     add_scaled,
     blank,
+    leading,
     load,
     prefetch,
     put,
@@ -60,9 +60,9 @@ def forward(
     for start in range(0, columns, RUN):
         stop = min(start + RUN, columns)
         for unit in range(first * UNITS, last * UNITS, UNITS):
-            these = to_fixed_tuple(weight_rows[unit:], UNITS)
+            these = leading(weight_rows[unit:], UNITS)
             for sample in range(0, batch, SAMPLES):
-                samples = to_fixed_tuple(x_rows[sample:], SAMPLES)
+                samples = leading(x_rows[sample:], SAMPLES)
                 turn = 2 * sample // SAMPLES
                 next_a = weight_rows[unit + UNITS + turn % UNITS]
                 next_b = weight_rows[unit + UNITS + (turn + 1) % UNITS]

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 AVX512 = "+avx512f" in FEATURES
@@ -21,7 +22,10 @@ WIDTH = 2 * LANES
 """The floats in a row of a tile."""
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
-literal_intrinsic = intrinsic(prefer_literal=True)
+intrinsic: Any = extending.intrinsic
+literal_intrinsic: Any = intrinsic(prefer_literal=True)
+leading: Any = to_fixed_tuple
+"""`leading(array, n)`: its first n items as a tuple, which stays in registers."""
 
 
 class Floats(types.Type):

@@ -10,11 +10,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from harness.kits.cnn.kernels.block import exchange, unpack
 from harness.kits.cnn.kernels.plan import DEAD, Pair, Plan, grid, plan, pooled_size
-from harness.kits.cnn.kernels.simd import WIDTH, add_multiples, blank, put
+from harness.kits.cnn.kernels.simd import WIDTH, add_multiples, blank, leading, put
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 
 PIECES = 5
@@ -88,8 +87,8 @@ def sum_lists(
 ) -> None:
     targets, counts, places, factors = lists
     for first in range(0, len(pieces), PIECES):
-        reads = to_fixed_tuple(pieces[first:], PIECES)
-        writes = to_fixed_tuple(out_pieces[first:], PIECES)
+        reads = leading(pieces[first:], PIECES)
+        writes = leading(out_pieces[first:], PIECES)
         for i in range(len(targets)):
             tile = blank(PIECES, WIDTH)
             for k in range(counts[i]):
@@ -116,8 +115,8 @@ def backward(
     padded, padded_grad = scratch(plan.dense.padded_size), scratch(plan.dense.padded_size)
     sums = scratch(groups * len(plan.weights)).reshape(groups, len(plan.weights))
     starts = np.empty((pixels + band - 1) // band * channels, np.intp)
-    for i in range(len(starts)):
-        starts[i] = i % channels * size
+    for at in range(len(starts)):
+        starts[at] = at % channels * size
     by_filter, by_pixel = new_lists(starts, band), new_lists(origins.reshape(-1), channels)
     _, filter_counts, filter_places, filter_factors = by_filter
     _, pixel_counts, pixel_places, pixel_factors = by_pixel

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel: Callable[..., Any] = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @cache

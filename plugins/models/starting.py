@@ -1,0 +1,33 @@
+"""Starting weights from which a few hundred steps of SGD find a faint trace."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+MOST_GAIN = 30
+"""Of the first filters, for patches that are all but flat."""
+
+
+@torch.no_grad()
+def draw(layer: nn.Conv2d | nn.Linear, gain: float) -> None:
+    """Weights that multiply the mean square of their input by `gain`, and no bias."""
+    bound = math.sqrt(3 * gain / math.prod(layer.weight.shape[1:]))
+    nn.init.uniform_(layer.weight, -bound, bound)
+    if layer.bias is not None:
+        layer.bias.zero_()
+
+
+@torch.no_grad()
+def attune(first: nn.Conv2d, inputs: Tensor, power: float) -> None:
+    """Make the first filters blind to brightness, and give each group's output that mean square.
+
+    Otherwise the scene's brightness drowns a trace of a few grey levels.
+    """
+    first.weight.sub_(first.weight.mean((1, 2, 3), keepdim=True))
+    # Without padding, whose edge would answer to brightness.
+    maps = (nn.functional.conv2d(x, first.weight, groups=first.groups) for x in inputs.split(8))
+    squares = torch.cat([each.square().mean((2, 3)) for each in maps])
+    found = squares.view(len(inputs), first.groups, -1).mean((0, 2))
+    gain = (power / found).sqrt().clamp(max=MOST_GAIN)
+    first.weight.mul_(gain.repeat_interleave(first.out_channels // first.groups).view(-1, 1, 1, 1))
