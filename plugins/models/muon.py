@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-ADAM_RATE = 0.5
+ADAM_RATE = 0.2
 """As a share of the convolutions' rate."""
 ADAM_MEMORY = 0.99
 

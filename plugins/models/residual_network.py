@@ -8,7 +8,7 @@ _ACROSS = [[0, 0, 0], [0, -8, 8], [0, 0, 0]]
 _DOWN = [[0, 0, 0], [0, -8, 0], [0, 8, 0]]
 _AROUND = [[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]]
 
-RESIDUALS = [(kernel, knee) for knee in (1, 16) for kernel in (_ACROSS, _DOWN, _AROUND)]
+RESIDUALS = [(kernel, knee) for knee in (2, 16) for kernel in (_ACROSS, _DOWN, _AROUND)]
 """Each filter in eighths, with the response at which it is half saturated. The knees are powers
 of two, so that bfloat16 holds the weights exactly."""
 LEVELS = [(_LEVEL, 2), (_LEVEL, 32)]
