@@ -57,7 +57,7 @@ class Plan(NamedTuple):
 
 def grid(*axes: Pair) -> np.ndarray:
     """The flat positions of a grid, from the (count, stride) of each axis."""
-    return sum(np.ix_(*(np.arange(count) * stride for count, stride in axes))).ravel()
+    return np.ravel(sum(np.ix_(*(np.arange(count) * stride for count, stride in axes))))
 
 
 def product(out: list[np.ndarray], a: list[np.ndarray], b: np.ndarray, stride: int) -> Product:

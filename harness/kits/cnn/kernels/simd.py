@@ -14,7 +14,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+ASKED_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+FEATURES = get_host_cpu_features() if ASKED_FEATURES is None else ASKED_FEATURES
 AVX512 = "+avx512f" in FEATURES
 LANES = 16 if AVX512 else 8
 """The floats in a register."""
