@@ -18,6 +18,7 @@ from harness.digest import seed_of
 from harness.errors import InputError
 from harness.folds.split import make_splits
 from harness.grid.request import Request
+from harness.grid.spec import Wish
 from harness.runner import run as runner
 from harness.runner.configuration import Configuration
 from harness.runner.outlook import duration, outlook, share_of_time
@@ -43,10 +44,9 @@ def audit(
         raise InputError(f"--permutations must be {LEAST_PERMUTATIONS} or more, for p <= 0.05.")
     store, tracking = Store(), load_tracking()
     with means.local_pool(store) as pool:
-        planner = Planner(request, pool, means.timeout)
-        subject = planner.plan().only()
-        control = planner.registry.find("method", "brightness").cls()
-        beside = planner.configure(subject.data, subject.patches, control, subject.splits)  # type: ignore[arg-type]
+        planner = Planner(request, store, pool, means.timeout)
+        subject = planner.one()
+        beside = _control(subject, planner)
         plan = Plan(list({each.setup.key: each for each in (subject, beside)}.values()))
         pending = runner.pending_folds(plan, store)
         console.print(outlook(plan, pending, pool, store.cache))
@@ -57,7 +57,7 @@ def audit(
         )
         if dry_run:
             return subject.setup, []
-        runner.begin(plan, store)
+        runner.begin(plan, store, lower_repeats=False)
         with Mirror(store, tracking) as mirror:
             if problems := runner.train(pending, pool, store, mirror, console, means.timeout):
                 runner.deliver(mirror, console)
@@ -83,6 +83,16 @@ def audit(
             runner.publish_report(same_data or results, store, mirror, console)
             runner.deliver(mirror, console)
     return subject.setup, verdicts
+
+
+def _control(subject: Configuration, planner: Planner) -> Configuration:
+    """`brightness` on the same patches and folds, as `harness run` would configure it."""
+    patches: Any = subject.patches
+    if patches.cut.patcher is None:
+        whole = Wish(planner.registry.find("patcher", "whole").cls).build()
+        [patches] = planner.patches(subject.data, [whole])
+    control = Wish(planner.registry.find("method", "brightness").cls).build()
+    return planner.configure(subject.data, patches, control, subject.splits)
 
 
 class _Auditor:

@@ -39,8 +39,9 @@ def inspect(
 
     axes = ([data], [patcher or "*"], (), plugin or ())
     request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel)
-    with Means().local_pool(Store()) as pool:
-        planner = Planner(request, pool)
+    store = Store()
+    with Means().local_pool(store) as pool:
+        planner = Planner(request, store, pool)
         opened = open_dataset(planner.expansion.datasets[0].source, planner.grid, pool)
         facts = metadata(opened)
         _describe(opened, facts)

@@ -9,13 +9,6 @@ from harness.data.pixels import Pixels
 from harness.digest import digest
 from harness.store.records import Catalogue
 
-CROP_SIDE = 200
-
-
-def are_crops(pixels: Pixels) -> bool:
-    """Whether the images are so small that they were cut from larger ones."""
-    return bool(np.median(pixels.pack.shapes.max(axis=1)) <= CROP_SIDE)
-
 
 def copies(pixels: Pixels) -> np.ndarray:
     """For each image, the first one that has the same pixels."""

@@ -34,7 +34,7 @@ class Origin:
     plugin: Shipped[Dataset] | None
     channel: Channel
     key: str
-    """Changes whenever a file does."""
+    """Before the dash, which images; after it, a part that changes whenever one of them does."""
 
     @classmethod
     def of(
@@ -42,9 +42,11 @@ class Origin:
     ) -> "Origin":
         paths = tuple(str(record.path.absolute()) if record.path else "" for record in records)
         decoder = [source.text for source in closure([__name__], own={"harness"})]
-        stamps = [_stamp(path) for path in paths if path]
-        key = short(paths, stamps, plugin and plugin.key, channel, decoder)
-        return cls(paths, plugin, channel, key)
+        stamps = [_stamp(path) if path else repr(r) for path, r in zip(paths, records, strict=True)]
+        source = short(paths, plugin and repr(plugin.params), channel)
+        return cls(
+            paths, plugin, channel, f"{source}-{short(stamps, plugin and plugin.key, decoder)}"
+        )
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Pixels:
 
 
 def load_pixels(origin: Origin, cache: Cache) -> Pixels:
-    entry = cache.get("pixels", origin.key, partial(_decode_all, origin))
+    entry = cache.get("pixels", origin.key, partial(_decode_all, origin, cache))
     return Pixels(
         Pack.of(entry), *(entry.meta[k] for k in ("records", "pages", "hashes", "preview"))
     )
@@ -87,17 +89,23 @@ def _stamp(path: str) -> tuple[int, ...]:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def _decode_all(origin: Origin, stream: BinaryIO) -> dict[str, Any]:
+def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any]:
     from harness.data.decode import probe, read_image
 
     problems: list[str] = []
     render = _renderer(origin.plugin.load()) if origin.plugin and not all(origin.paths) else None
-    wanted: list[tuple[int, int]] = []
+    wanted, needed = list[tuple[int, int]](), 0
     for record, path in enumerate(origin.paths):
         try:
-            wanted += [(record, page) for page in range(len(probe(Path(path))) if path else 1)]
+            headers = probe(Path(path)) if path else []
         except InputError as error:
             problems.append(str(error))
+        else:
+            wanted += [(record, page) for page in range(len(headers) or 1)]
+            needed += sum(header.height * header.width * header.bits // 8 for header in headers)
+    if any(origin.paths):
+        cache.discard("pixels", origin.key.partition("-")[0] + "-*")
+    cache.require_room(needed)
 
     def decode(record: int, page: int) -> tuple[np.ndarray, bytes]:
         path = origin.paths[record]

@@ -1,5 +1,6 @@
 """One patcher applied to one dataset, through the cache."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -43,7 +44,7 @@ class Cut:
 
     @property
     def patch_key(self) -> str:
-        return short(self.layout_key, self.alter and self.alter.__name__)
+        return short(self.layout_key, self.alter and inspect.getsource(self.alter))
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Layouts:
     sizes: np.ndarray
     """The (height, width) of each image's patches."""
     mirrored: np.ndarray
+    whole: np.ndarray
+    """One truth value: whether each image is its own only patch."""
 
     @cached_property
     def images(self) -> np.ndarray:
@@ -76,10 +79,6 @@ class Layouts:
         height, width = self.sizes[image].tolist()
         return Placed(corners, height, width, tuple(self.mirrored.tolist()))
 
-    def are_whole(self, pack: Pack) -> bool:
-        single = len(self.corners) == len(pack) and self.slots == 1 and not self.mirrored.size
-        return single and np.array_equal(self.sizes, pack.shapes[:, 1:])
-
 
 def pixels_of(cut: Cut, cache: Cache) -> Pixels:
     pixels = load_pixels(cut.origin, cache)
@@ -94,17 +93,18 @@ def load_layouts(cut: Cut, cache: Cache) -> Layouts:
 
 def load_samples(cut: Cut, cache: Cache, *, jointly: bool, owner: str) -> Samples:
     """Every sample, or else every patch. `owner` is the digest of the code that will read them."""
-    layouts, images = load_layouts(cut, cache), pixels_of(cut, cache).pack
+    layouts = load_layouts(cut, cache)
     slots = layouts.slots if jointly else 1
     key = cut.patch_key
 
     def patches() -> Iterator[np.ndarray]:
+        images = pixels_of(cut, cache).pack
         for index in range(len(images)):
             image = images.image(index)
             yield cut_image(cut.alter(image) if cut.alter else image, layouts.of(index))
 
-    if layouts.are_whole(images) and cut.alter is None:
-        pack, key = images, short(cut.content, cut.core)
+    if layouts.whole and cut.alter is None:
+        pack, key = pixels_of(cut, cache).pack, short(cut.content, cut.core)
     else:
         pack = Pack.of(cache.get("patches", key, lambda out: write_pack(out, patches())), slots)
     rows, positions = np.arange(len(pack)), layouts.corners.reshape(-1, slots, 2)
@@ -127,9 +127,12 @@ def _place_all(cut: Cut, cache: Cache, _: BinaryIO) -> dict[str, Any]:
         raise DoesNotFit(refused)
     if len({(p.corners.shape[1], p.mirrored) for p in placed}) > 1:
         raise ValueError("locate must give the same number of slots on every image")
+    sizes = np.array([(p.height, p.width) for p in placed])
+    single = all(p.corners.size == 2 and not p.mirrored for p in placed)
     return {
+        "whole": np.array(single and np.array_equal(sizes, pixels.pack.shapes[:, 1:])),
         "corners": np.concatenate([p.corners for p in placed]),
         "counts": np.array([len(p.corners) for p in placed]),
-        "sizes": np.array([(p.height, p.width) for p in placed]),
+        "sizes": sizes,
         "mirrored": np.array(placed[0].mirrored, np.int64),
     }

@@ -1,6 +1,6 @@
 """Label-free features, computed once a sample and shared by all folds and workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, BinaryIO
 
@@ -18,6 +18,7 @@ class CachedFeatures:
     every: Samples
     cache: Cache
     key: str
+    _trusted: set[str] = field(default_factory=set)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
@@ -29,6 +30,7 @@ class CachedFeatures:
         rows = samples._rows
         chunks = np.searchsorted(self._bounds, rows, side="right") - 1
         stem = short(self.key, key or getattr(extract, "__qualname__", ""))
+        self._refuse_another_function(extract, stem)
         builds = {c: partial(self._build, c, extract) for c in np.unique(chunks).tolist()}
         for chunk, build in builds.items():
             self.cache.offer("features", f"{stem}-{chunk}", build)
@@ -43,24 +45,41 @@ class CachedFeatures:
             out[places] = stored[rows[places] - self._bounds[chunk]]
         return out
 
+    def _refuse_another_function(self, extract: Extractor, stem: str) -> None:
+        """What is cached under a key must be what this very function gives, in every fold."""
+        large = self.every._source.shapes[0].prod() > BATCH_PIXELS // 64
+        if large and stem in self._trusted:
+            return
+        witnesses = self.every[:1] if large else self.every[:: -(-len(self.every) // 3)]
+        now = witnesses.features(extract)
+        first = self.cache.get("features", f"{stem}-witness", lambda _: {"features": now})
+        if not _alike(first.meta["features"], now):
+            raise ValueError(
+                "samples.features was given two different functions under one key. If the "
+                "function uses anything fitted, caching it would leak between folds: apply that "
+                "part afterwards. Otherwise put every value that it uses into the key"
+            )
+        self._trusted.add(stem)
+
     def _build(self, chunk: int, extract: Extractor, stream: BinaryIO) -> dict[str, Any]:
         samples = self.every[self._bounds[chunk] : self._bounds[chunk + 1]]
         features = samples.features(extract)
         if len(features) != len(samples):
             raise ValueError(f"{len(samples)} samples gave {len(features)} rows of features")
-        if len(samples) > 1 and chunk % 8 == 0:
-            _refuse_batch_dependence(features, samples[:1].features(extract))
+        # A chunk mixes training and test samples, so statistics over it would leak.
+        spot_check = len(samples) > 1 and chunk % 8 == 0
+        if spot_check and not _alike(features[:1], samples[:1].features(extract)):
+            raise ValueError(
+                "a sample's features change with the rest of its batch, which would leak test "
+                "data into training; compute each row from its own patch alone"
+            )
         np.save(stream, features, allow_pickle=False)
         return {}
 
 
-def _refuse_batch_dependence(together: np.ndarray, first_alone: np.ndarray) -> None:
-    """A chunk mixes training and test samples, so statistics over it would leak."""
-    rounding = 1e-4 * np.abs(np.nan_to_num(together[0].astype(float))).max(initial=0)
-    if first_alone.shape != together[:1].shape or not np.allclose(
-        together[:1], first_alone, rtol=1e-3, atol=rounding, equal_nan=True
-    ):
-        raise ValueError(
-            "a sample's features change with the rest of its batch, or from call to call, which "
-            "would leak test data into training; compute each row from its own patch alone"
-        )
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    """Up to rounding. Small features are judged on their own scale, not the largest one's."""
+    if first.shape != second.shape or first.dtype.kind != "f":
+        return np.array_equal(first, second)
+    rounding = 1e-4 * np.median(np.abs(np.nan_to_num(first))) + 1e-9
+    return np.allclose(first, second, rtol=1e-3, atol=rounding, equal_nan=True)

@@ -1,5 +1,6 @@
 """A digest of the code behind a component, so that an edit reruns its folds and no others."""
 
+import dis
 import hashlib
 import io
 import pickle
@@ -46,6 +47,8 @@ class _Walker(pickle.Pickler):
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)
         if isinstance(value, CodeType):
+            steps = dis.get_instructions(value)
+            self.modules.update(s.argval for s in steps if s.opname == "IMPORT_NAME" and s.argval)
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         if isinstance(value, property):
             return [value.fget]
@@ -69,7 +72,9 @@ def _class_body(cls: type) -> list[Any]:
         for name, member in sorted(vars(cls).items())
         if isinstance(member, FunctionType) or not name.startswith(bookkeeping)
     ]
-    return [cls.__qualname__, cls.__bases__, members]
+    private = getattr(cls, "__private_attributes__", {})
+    defaults = {name: (each.default, each.default_factory) for name, each in private.items()}
+    return [cls.__qualname__, cls.__bases__, members, defaults]
 
 
 def _function_body(function: FunctionType) -> list[Any]:

@@ -46,18 +46,30 @@ class Code:
 class Shipped(Generic[C]):
     code: Code
     params: dict[str, Any]
+    inputs: str
+    """Covers the code, and the content of any file among the parameters."""
     key: str
-    """Covers the code, the parameters and the content of any file among them."""
+    """Covers the parameters as well."""
 
     @classmethod
     def of(cls, component: C, code: Code | None = None) -> "Shipped[C]":
         code = code or Code.of(type(component))
         params = {k: v.absolute() if isinstance(v, Path) else v for k, v in component}
-        files = {k: v.read_bytes() for k, v in component if isinstance(v, Path) and v.is_file()}
-        return cls(code, params, short(code.digest, component.model_dump(mode="json") | files))
+        inputs = short(code.digest, _contents(component.model_dump()))
+        return cls(code, params, inputs, short(inputs, component.model_dump(mode="json")))
 
     def load(self) -> C:
         return _load(self.code).model_construct(**self.params)
+
+
+def _contents(value: Any) -> list[bytes]:
+    if isinstance(value, Path):
+        files = sorted(value.rglob("*")) if value.is_dir() else [value]
+        return [file.read_bytes() for file in files if file.is_file()]
+    members = value.values() if isinstance(value, dict) else value
+    if isinstance(value, dict | list | tuple):
+        return [content for member in members for content in _contents(member)]
+    return []
 
 
 @cache

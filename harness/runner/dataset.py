@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harness.contracts.component import Component
 from harness.contracts.dataset import Dataset
-from harness.data.catalogue import CROP_SIDE, are_crops, catalogue_of
+from harness.data.catalogue import catalogue_of
 from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.simulate import MARK
@@ -18,6 +20,15 @@ from harness.registry.shipping import Shipped
 from harness.store.records import Catalogue, Part
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Place, Task
+
+CROP_SIDE = 200
+"""Images up to this size are taken for ready-cut crops, and not cut again by default."""
+LEAKY_SIDE = 224
+"""Up to this size, the largest that crops usually have, images must come with groups."""
+
+
+def usual_side(pixels: Pixels) -> float:
+    return float(np.median(pixels.pack.shapes.max(axis=1)))
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Opened:
 
     @property
     def crops(self) -> bool:
-        return are_crops(self.pixels)
+        return usual_side(self.pixels) <= CROP_SIDE
 
     @property
     def default_patcher(self) -> str:
@@ -43,14 +54,12 @@ class Opened:
 
     @property
     def may_leak(self) -> bool:
-        return self.crops and self.listing.grouping == UNGROUPED
+        return self.listing.grouping == UNGROUPED and usual_side(self.pixels) <= LEAKY_SIDE
 
 
 def part_of(component: Component, shipped: Shipped[Any]) -> Part:
     params = component.model_dump(mode="json")
-    return Part(
-        label=label_of(component), name=component.name, params=params, code=shipped.code.digest
-    )
+    return Part(label=label_of(component), name=component.name, params=params, code=shipped.inputs)
 
 
 def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
@@ -97,7 +106,7 @@ def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
 def refuse_leaky_crops(data: Opened, grid: Grid) -> None:
     if data.may_leak and grid.group_by is None and grid.protocol.grouped:
         raise InputError(
-            f"{data.part.label} looks like ready-cut crops ({CROP_SIDE} px or less) and has no "
+            f"{data.part.label} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "
             "groups, so crops of one page could fall on both sides of a fold and inflate the "
             "scores. Put each page's crops in a subfolder, or give --group-by COLUMN or REGEX. "
             "If no two come from the same page, say --group-by image."

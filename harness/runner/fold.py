@@ -1,21 +1,23 @@
 """One job: fit on one side of a split, and score the other. Runs in a worker."""
 
+import json
 import random
 import sys
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from harness.contracts.method import Context, Method, Training, Workload
 from harness.contracts.samples import Samples
-from harness.digest import seed_of
+from harness.digest import seed_of, short
 from harness.folds.split import Split, draw
 from harness.machine import environment
 from harness.patches.cut import Cut, Layouts, load_layouts, load_samples
 from harness.registry.shipping import Shipped
+from harness.registry.sources import closure
 from harness.store.records import Fold
 from harness.workers.task import Place
 
@@ -36,11 +38,19 @@ class Job:
     seed: int
 
 
+@cache
+def core_digest() -> str:
+    """Of the code that turns images and a method into a fold's scores."""
+    return short([source.text for source in closure([__name__], own={"harness"})])
+
+
 class Trial:
     """A job's method and data, opened."""
 
     def __init__(self, job: Job, place: Place) -> None:
         self.job = job
+        if job.cut.core != core_digest():
+            raise RuntimeError("this worker has another version of forensic-harness than the run")
         self.method = job.method.load()
         if (precision := self.method.precision_on(job.workload)) != job.precision:
             raise RuntimeError(
@@ -50,7 +60,7 @@ class Trial:
         self.jointly = self.method.reads() == "slots"
         self.layouts: Layouts = load_layouts(job.cut, place.cache)
         self.samples = load_samples(
-            job.cut, place.cache, jointly=self.jointly, owner=job.method.code.digest
+            job.cut, place.cache, jointly=self.jointly, owner=job.method.inputs
         )
         self.per_cut = 1 if self.jointly else self.layouts.slots
         self.images = np.repeat(self.layouts.images, self.per_cut)
@@ -96,9 +106,15 @@ def fit_method(method: Method, train: Training, context: Context) -> Any:
     """Also seeds the global generators, for plugins that reach for them."""
     random.seed(context.seed)
     np.random.seed(context.seed)  # noqa: NPY002
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(context.seed)
-    return method.fit(train, context)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(context.seed)
+    fitted = method.fit(train, context)
+    if torch or "torch" not in sys.modules:
+        return fitted
+    # The fit imported torch itself and so ran unseeded, which later ones in this process do not.
+    for logged in vars(context.log).values():
+        logged.clear()
+    return fit_method(method, train, context)
 
 
 def score_samples(
@@ -140,6 +156,10 @@ def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
     started = time.perf_counter()
     scores = trial.score(fitted, trial.samples[rows])
     score_seconds = time.perf_counter() - started
+    try:
+        json.dumps(vars(trial.context.log))
+    except TypeError as error:
+        raise ValueError(f"a logged table may hold only numbers and text: {error}") from None
     tested, fused = fuse(scores, trial.images[rows])
     return Fold(
         repeat=split.repeat,

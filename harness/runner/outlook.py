@@ -1,6 +1,5 @@
 """The plan as the user sees it before anything is trained."""
 
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,7 +12,6 @@ from rich.text import Text
 
 from harness import machine
 from harness.analysis.export import visible
-from harness.errors import InputError
 from harness.folds.split import Split
 from harness.runner.configuration import Configuration
 from harness.runner.planner import Plan
@@ -47,19 +45,10 @@ def new_disk(pending: Pending, cache: Cache) -> int:
     for each in {each.setup.key: each for each, _ in pending}.values():
         layouts, pack, cut = each.patches.layouts, each.data.pixels.pack, each.patches.cut
         needs[each.setup.key] = each.cost.disk
-        if not layouts.are_whole(pack) and not cache.holds("patches", cut.patch_key):
+        if not layouts.whole and not cache.holds("patches", cut.patch_key):
             pixels = layouts.slots * int(layouts.counts @ layouts.sizes.prod(axis=1))
             needs[cut.patch_key] = pixels * pack.bits // 8
     return sum(needs.values())
-
-
-def require_disk(pending: Pending, cache: Cache) -> None:
-    needed, free = new_disk(pending, cache), shutil.disk_usage(cache.root).free
-    if needed > free:
-        raise InputError(
-            f"The cache in {cache.root} needs up to {size(needed)} more, and the disk has "
-            f"{size(free)} free. Make room (see `harness cache`), or run fewer patchers at once."
-        )
 
 
 def outlook(plan: Plan, pending: Pending, pool: Pool, cache: Cache) -> RenderableType:

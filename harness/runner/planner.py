@@ -8,20 +8,20 @@ from typing import Any
 
 from harness.contracts.method import Method
 from harness.contracts.patcher import Patcher
-from harness.digest import short
 from harness.errors import Inapplicable, InputError, bullets
 from harness.folds.protocol import Protocol
 from harness.folds.split import Split, make_splits
 from harness.grid.expand import Expansion, Product, Wanted
 from harness.grid.request import Request
-from harness.grid.spec import Wish, label_of
+from harness.grid.spec import Wish, label_of, name_of
 from harness.patches.cut import Cut, DoesNotFit, load_layouts
 from harness.registry.registry import Registry
 from harness.registry.shipping import Code, Shipped
-from harness.registry.sources import closure
 from harness.runner.configuration import WHOLE, Configuration, Patches, configure
 from harness.runner.dataset import Opened, open_dataset, part_of, refuse_leaky_crops
+from harness.runner.fold import core_digest
 from harness.store.records import Catalogue
+from harness.store.results import Store
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Place, Pool, Task
 
@@ -40,27 +40,19 @@ class Plan:
     faults: dict[str, str] = field(default_factory=dict)
     """What should have run and cannot, because a plugin is broken."""
 
-    def only(self) -> Configuration:
-        """For the commands that work on one configuration."""
-        for what, why in self.faults.items():
-            raise InputError(f"{what}: {why}")
-        if len({(id(each.data), each.method.key) for each in self.configurations}) > 1:
-            raise InputError("Name one dataset, one patcher and one method, without '*'.")
-        # A method that reads slots has two default patchers; the later one gives it slots.
-        return self.configurations[-1]
-
 
 class Planner:
     """Creating one checks every name and parameter; `plan` then checks the data."""
 
-    def __init__(self, request: Request, local: LocalPool, timeout: float | None = None) -> None:
+    def __init__(
+        self, request: Request, store: Store, local: LocalPool, timeout: float | None = None
+    ) -> None:
         self.request, self._local, self._timeout = request, local, timeout
         self.grid, base = request.amended_grid()
         self.registry = Registry([Path(file) for file in self.grid.plugins])
         self.expansion = Expansion(request, self.grid, base, self.registry)
         self._code: Callable[[Any], Code] = cache(Code.of)
-        core = closure(["harness.runner.fold"], own={"harness"})
-        self._core = short([source.text for source in core])
+        self._store = store
 
     def plan(self, pool: Pool | None = None, splitter: Splitter = make_splits) -> Plan:
         """Images are read here; the folds will run on `pool`, which is here too by default."""
@@ -86,13 +78,24 @@ class Planner:
             raise InputError(f"Nothing in this grid can run on this data:{bullets(reasons)}")
         return self._plan
 
+    def one(self, splitter: Splitter = make_splits) -> Configuration:
+        """For the commands that work on a single configuration."""
+        request = self.request
+        if "*" in map(name_of, [*request.data, *request.patcher, *request.method]):
+            raise InputError("Name one dataset, one patcher and one method, without '*'.")
+        plan = self.plan(splitter=splitter)
+        for what, why in plan.faults.items():
+            raise InputError(f"{what}: {why}")
+        # A method that reads slots has two default patchers; the later one gives it slots.
+        return plan.configurations[-1]
+
     def patches(
         self, data: Opened, patchers: Sequence[Patcher | None]
     ) -> list[Patches | Exception]:
         """Place each patcher on every image, in workers, where a crash or a hang is contained."""
         content, seed = data.pixels.digest, self.grid.seed
         shipped = [self._ship(patcher) if patcher else None for patcher in patchers]
-        cuts = [Cut(data.origin, content, each, seed, self._core) for each in shipped]
+        cuts = [Cut(data.origin, content, each, seed, core_digest()) for each in shipped]
         local, timeout = self._local, self._timeout
         missing = {c.layout_key: c for c in cuts if not local.cache.find("layouts", c.layout_key)}
         answers = local.run(Task(_place, cut, timeout=timeout) for cut in missing.values())
@@ -151,7 +154,11 @@ class Planner:
 
         given = (data.crops and product.crop_patchers) or product.patchers
         for method in product.methods:
-            reads = method.build().reads()
+            try:
+                reads = method.build().reads()
+            except Exception as error:
+                self._plan.faults[method.cls.name] = f"{type(error).__name__}: {error}"
+                continue
             if reads == "images":
                 yield None, method
                 continue
@@ -169,10 +176,10 @@ class Planner:
             made = configure(data, patches, method, shipped, splits, self.grid, device, command)
         except Inapplicable:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PluginFault(f"{type(error).__name__}: {error}") from error
         room = self._room(device) or 0
-        if made.cost.memory > room:
+        if made.cost.memory > room and self._store.missing(made.setup.key, splits):
             raise Inapplicable(
                 f"it needs about {made.cost.memory / 1e9:,.1f} GB of {device.upper()} memory, and "
                 f"{max(room, 0) / 1e9:,.1f} GB is free. Use smaller patches or fewer of them."

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from rich.console import Console
 
+from harness.digest import short
 from harness.errors import InputError
 from harness.grid.request import Request
-from harness.runner.outlook import Pending, outlook, require_disk
+from harness.runner.outlook import Pending, new_disk, outlook
 from harness.runner.planner import Plan, Planner
 from harness.runner.progress import Bar
 from harness.store.records import Failure, Result
@@ -56,11 +57,11 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
         local = stack.enter_context(means.local_pool(store))
         pool = _cluster(means.cluster, stack, console) if means.cluster else local
         with console.status("Checking the grid and reading the images"):
-            plan = Planner(request, local, means.timeout).plan(pool)
+            plan = Planner(request, store, local, means.timeout).plan(pool)
         pending = pending_folds(plan, store)
         console.print(outlook(plan, pending, pool, local.cache))
         if pending and pool is local:
-            require_disk(pending, local.cache)
+            store.cache.require_room(new_disk(pending, store.cache))
         problems = [f"{what}: {why}" for what, why in plan.faults.items()]
         if dry_run:
             return Outcome([], problems)
@@ -69,7 +70,7 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
             problems += train(pending, pool, store, mirror, console, means.timeout)
             stack.close()
             results = stored_results(plan, store)
-            if results and (pending or not REPORT.exists()):
+            if results:
                 publish_report(results, store, mirror, console)
             deliver(mirror, console)
     return Outcome(results, problems)
@@ -77,18 +78,17 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
 
 def pending_folds(plan: Plan, store: Store) -> Pending:
     """Repeat 1 of everything comes first, so that a long grid gives a usable table early."""
-    pending = []
-    for each in plan.configurations:
-        done = {(fold.repeat, fold.fold) for fold in store.folds(each.setup.key)}
-        pending += [
-            (each, split) for split in each.splits if (split.repeat, split.fold) not in done
-        ]
+    pending = [
+        (each, split)
+        for each in plan.configurations
+        for split in store.missing(each.setup.key, each.splits)
+    ]
     return sorted(pending, key=lambda item: (item[1].repeat, item[0].cost.threads))
 
 
-def begin(plan: Plan, store: Store) -> None:
+def begin(plan: Plan, store: Store, *, lower_repeats: bool = True) -> None:
     for each in plan.configurations:
-        store.begin(each.setup, each.data.catalogue)
+        store.begin(each.setup, each.data.catalogue, lower_repeats=lower_repeats)
 
 
 def stored_results(plan: Plan, store: Store) -> list[Result]:
@@ -143,8 +143,18 @@ def _cluster(address: str, stack: ExitStack, console: Console) -> Pool:
 
 
 def publish_report(results: list[Result], store: Store, mirror: Mirror, console: Console) -> None:
+    """Write it, unless the file already shows exactly these results."""
+    audits, stamp = store.audits(), store.home / "report"
+    shown = [(r.setup.title, r.setup.key, r.folds_expected, len(r.folds)) for r in results]
+
+    def state() -> bytes:
+        return short(shown, audits, REPORT.exists() and REPORT.read_bytes()).encode()
+
+    if stamp.exists() and stamp.read_bytes() == state():
+        return
     from harness.report.page import write_report
 
     with console.status("Writing the report"):
-        write_report(results, REPORT, store.audits())
+        write_report(results, REPORT, audits)
     mirror.attach(REPORT, [result.setup.key for result in results])
+    stamp.write_bytes(state())

@@ -15,6 +15,7 @@ import numpy as np
 import xxhash
 from filelock import FileLock, Timeout
 
+from harness.errors import InputError
 from harness.store.files import PARTIAL, atomic
 
 Build = Callable[[BinaryIO], dict[str, Any]]
@@ -64,6 +65,18 @@ class Cache:
         """A quick guess, for estimates: the entry is not verified."""
         return (self.root / kind / key).exists()
 
+    def discard(self, kind: str, pattern: str) -> None:
+        for path in (self.root / kind).glob(pattern):
+            path.unlink(missing_ok=True)
+
+    def require_room(self, needed: int) -> None:
+        if needed > (free := shutil.disk_usage(self.root).free):
+            raise InputError(
+                f"The cache in {self.root} needs {needed / 1e9:,.1f} GB more, and the disk has "
+                f"{free / 1e9:,.1f} GB free. Make room (see `harness cache`), or run in a folder "
+                "on a larger disk."
+            )
+
     def sizes(self) -> dict[str, int]:
         return {k: sum(p.stat().st_size for p in (self.root / k).glob("*")) for k in KINDS}
 
@@ -78,8 +91,7 @@ class Cache:
         with FileLock(path.with_name(f".{key}.lock"), timeout=timeout):
             if entry := self.find(kind, key):
                 return entry
-            for abandoned in path.parent.glob(f".{key}.*{PARTIAL}"):
-                abandoned.unlink()
+            self.discard(kind, f".{key}.*{PARTIAL}")
             with atomic(path, durable=False) as stream:
                 meta, packed = build(stream), io.BytesIO()
                 np.savez(packed, **meta)

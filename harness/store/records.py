@@ -42,7 +42,7 @@ class Part(BaseModel):
     params: dict[str, Any] = {}
     """Every parameter, defaults included."""
     code: str = ""
-    """The digest of the code that computes it."""
+    """The digest of the code that computes it, and of any file among its parameters."""
 
 
 class Setup(BaseModel):

@@ -10,7 +10,10 @@ results/KEY/audit.json              the checks of its latest audit
 
 import json
 import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -19,6 +22,7 @@ import numpy as np
 
 from harness.contracts.method import Log
 from harness.errors import InputError
+from harness.folds.split import Split
 from harness.store.cache import Cache
 from harness.store.files import atomic
 from harness.store.records import Catalogue, Failure, Fold, Result, Setup
@@ -26,6 +30,8 @@ from harness.store.records import Catalogue, Failure, Fold, Result, Setup
 FORMAT = 1
 HOME = Path(".harness")
 DAMAGE = (BadZipFile, EOFError, KeyError, ValueError, OSError, NotImplementedError)
+
+_parsed = lru_cache(maxsize=4096)(Setup.model_validate_json)
 
 
 class Store:
@@ -43,25 +49,41 @@ class Store:
                 f"format {FORMAT}. Upgrade forensic-harness."
             )
 
-    def begin(self, setup: Setup, catalogue: Catalogue) -> None:
-        """Make this the current result of its configuration, keeping any folds that it has."""
+    def begin(self, setup: Setup, catalogue: Catalogue, *, lower_repeats: bool = True) -> None:
+        """Make this the current result of its configuration, keeping any folds that it has.
+
+        Without `lower_repeats`, a result that expects more repeats goes on expecting them.
+        """
         _write(self.root / "format", f"{FORMAT}\n")
         try:
             self._catalogue(catalogue.digest)
         except DAMAGE:
             _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
         folder = self.root / setup.key
-        stored = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
-        if max(stored, default=0) > setup.protocol.repeats:
-            protocol = setup.protocol.model_copy(update={"repeats": max(stored)})
-            setup = setup.model_copy(update={"protocol": protocol})
-        try:
+        repeats = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
+        with suppress(*DAMAGE):
             earlier = self._setup(setup.key)
-        except DAMAGE:
-            earlier = None
-        if earlier is None or earlier.protocol != setup.protocol:
-            _write(folder / "setup.json", setup.model_dump_json(indent=1))
+            repeats += [] if lower_repeats else [earlier.protocol.repeats]
+            if _shown_as(earlier) == _shown_as(setup) and earlier.identity == setup.identity:
+                same = max([setup.protocol.repeats, *repeats]) == earlier.protocol.repeats
+                setup = earlier if same else setup
+        protocol = setup.protocol.model_copy(
+            update={"repeats": max([setup.protocol.repeats, *repeats])}
+        )
+        setup = setup.model_copy(update={"protocol": protocol})
+        _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
+        # A changed default gives a new identity under the old name, and a moved folder the reverse.
+        for pointer in (self.root / "current").glob("[!.]*"):
+            with suppress(*DAMAGE):
+                key = pointer.read_text()
+                twin = key == setup.key or _shown_as(self._setup(key)) == _shown_as(setup)
+                if twin and pointer.name != setup.identity:
+                    pointer.unlink()
+
+    def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
+        done = {(fold.repeat, fold.fold) for fold in self.folds(key)}
+        return [split for split in splits if (split.repeat, split.fold) not in done]
 
     def put(self, key: str, outcome: Fold | Failure) -> None:
         stem = self.root / key / f"{outcome.repeat}-{outcome.fold}"
@@ -88,13 +110,13 @@ class Store:
             catalogue = self._catalogue(setup.dataset_digest)
         except DAMAGE as error:
             raise InputError(
-                f"The result in {self.root / key} is damaged ({error}). "
+                f"The result in {self.root / key} is damaged or gone ({error}). "
                 "Run its command again to repair it."
             ) from error
         folds = self.folds(key)
         done = {(f.repeat, f.fold) for f in folds}
         paths = sorted((self.root / key).glob("*.failed.json"))
-        failures = [Failure(**json.loads(path.read_bytes())) for path in paths]
+        failures = [Failure(**content) for content in _intact(paths).values()]
         return Result(
             setup, catalogue, folds, tuple(f for f in failures if (f.repeat, f.fold) not in done)
         ).first(setup.protocol.repeats)
@@ -107,17 +129,23 @@ class Store:
         return sorted(path.parent.name for path in self.root.glob("*/setup.json"))
 
     def current(self) -> list[Result]:
-        return [self.result(key) for key in self.current_keys()]
+        results = []
+        for key in self.current_keys():
+            try:
+                results.append(self.result(key))
+            except InputError as error:
+                warnings.warn(str(error), stacklevel=1)
+        return results
 
     def put_audit(self, key: str, rows: list[dict[str, Any]]) -> None:
         _write(self.root / key / "audit.json", json.dumps(rows, indent=1))
 
     def audits(self) -> dict[str, list[dict[str, Any]]]:
         """The rows (`check`, `passed`, `detail`) of each audited result, by its key."""
-        return {p.parent.name: json.loads(p.read_bytes()) for p in self.root.glob("*/audit.json")}
+        return {p.parent.name: rows for p, rows in _intact(self.root.glob("*/audit.json")).items()}
 
     def _setup(self, key: str) -> Setup:
-        return Setup.model_validate_json((self.root / key / "setup.json").read_bytes())
+        return _parsed((self.root / key / "setup.json").read_bytes())
 
     def _catalogue(self, digest: str) -> Catalogue:
         if digest not in self._catalogues:
@@ -125,6 +153,21 @@ class Store:
             values |= {k: tuple(v) for k, v in values.items() if isinstance(v, list)}
             self._catalogues[digest] = Catalogue(**values)
         return self._catalogues[digest]
+
+
+def _shown_as(setup: Setup) -> tuple[Any, ...]:
+    protocol = setup.protocol.model_dump(exclude={"repeats"})
+    return setup.title, protocol, setup.seed, setup.channel, setup.grouping
+
+
+def _intact(paths: Iterable[Path]) -> dict[Path, Any]:
+    contents = {}
+    for path in paths:
+        try:
+            contents[path] = json.loads(path.read_bytes())
+        except DAMAGE:
+            warnings.warn(f"{path} is damaged, and left out", stacklevel=1)
+    return contents
 
 
 def _write(path: Path, text: str) -> None:

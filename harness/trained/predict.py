@@ -84,7 +84,8 @@ class Predictor:
         copies = "".join(f" --plugin {self.folder / file}" for file in self.card.plugin_files)
         remedy = f"If you trust the model's own copy, give{copies}" if copies else "Install that."
         try:
-            [wish] = wishes({"name": part.name} | part.params, axis, registry, self.folder)
+            written = {"name": part.name} | {key: [value] for key, value in part.params.items()}
+            [wish] = wishes(written, axis, registry, self.folder)
         except InputError as error:
             raise InputError(f"The model needs the plugin {part.name}. {error}\n{remedy}") from None
         if plugin_digest(wish.cls) != part.code:

@@ -34,7 +34,7 @@ def train(request: Request, means: Means, out: Path) -> Card | Fault:
         raise InputError(f"{out} already exists. Give --out a new folder, or remove that one.")
     store = Store()
     with means.local_pool(store) as pool:
-        subject = Planner(request, pool, means.timeout).plan(splitter=_everything).only()
+        subject = Planner(request, store, pool, means.timeout).one(_everything)
         out.parent.mkdir(parents=True, exist_ok=True)
         # Built aside and renamed, so that a model is whole or absent.
         with TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:

@@ -11,7 +11,7 @@ from harness.store.cache import Cache
 from harness.workers.process import IDLE_MEMORY, Worker
 from harness.workers.task import Fault, Place, Task
 
-WATCH_SECONDS = 0.1
+WATCH_SECONDS = 0.2
 
 
 class LocalPool:

@@ -54,11 +54,14 @@ class Worker:
         return self.alive and self.memory() < 2 * IDLE_MEMORY
 
     def memory(self) -> int:
-        """Resident bytes, without the cache files that it has mapped."""
+        """Resident bytes, with its children's and without the cache files that it has mapped."""
+        total = 0
         with suppress(psutil.Error):
-            info = psutil.Process(self._process.pid).memory_info()
-            return info.rss - getattr(info, "shared", 0)
-        return 0
+            worker = psutil.Process(self._process.pid)
+            for process in [worker, *worker.children(recursive=True)]:
+                info = process.memory_info()
+                total += info.rss - getattr(info, "shared", 0)
+        return total
 
     def run(self, task: Task, place: Place) -> Any:
         """The task's answer, or a `Fault`."""
@@ -84,16 +87,14 @@ class Worker:
     def kill(self, reason: str = "stopped") -> None:
         """End it and whatever it started. Safe from any thread."""
         self._killed_for = self._killed_for or reason
-        if self._process.poll() is None:
-            with suppress(psutil.Error):
-                for child in psutil.Process(self._process.pid).children(recursive=True):
-                    child.kill()
-            self._process.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
-        self.kill()
-        with suppress(OSError), self._process:
-            pass
+        if self._process.stdin is not None and not self._process.stdin.closed:
+            self.kill()
+            with suppress(OSError), self._process:
+                pass
 
 
 def _cause_of_death(status: int) -> str:

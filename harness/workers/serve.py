@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import threading
 import traceback
@@ -17,6 +18,8 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # Were a plugin's forked child to hold the pipe open, a crash here would go unnoticed.
+    os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while True:
@@ -26,12 +29,12 @@ def main() -> None:
 
 
 def _listen(requests: BinaryIO, inbox: "SimpleQueue[bytes]") -> None:
-    """The pipe closes when the parent dies, however it dies; the worker goes with it."""
+    """The pipe closes when the parent dies, however it dies; the worker and its own go too."""
     try:
         while True:
             inbox.put(pickle.load(requests))
     finally:
-        os._exit(0)
+        os.killpg(0, signal.SIGKILL)
 
 
 def _answer(request: bytes) -> bytes:

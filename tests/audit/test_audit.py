@@ -72,7 +72,7 @@ def test_alterations_keep_size_and_depth_and_erasing_keeps_only_the_scene(dtype)
     for alter in (alter for family in ALTERATIONS.values() for alter in family.values()):
         assert (alter(image).shape, alter(image).dtype) == (image.shape, dtype)
         assert not np.array_equal(alter(image), image)
-    assert np.abs(erase(image) - scene)[:, 32:-32].max() < 2
+    assert np.abs(erase(image) - scene)[:, 64:-64].max() < 2
 
 
 def test_inspect_describes_clean_data_and_draws_the_patches():

@@ -15,6 +15,7 @@ def built_in_checks():
             first = check.component == entry.cls(**entry.cls.variants[0])
             slow = entry.kind == "model" or check.rule.__name__ == "saving"
             quick = not slow or (first and check.rule.__name__ == "saving")
+            quick &= entry.cls.name != "residual-cnn"
             yield pytest.param(check, id=str(check), marks=[] if quick else pytest.mark.acceptance)
 
 

@@ -23,8 +23,9 @@ def labels(spec, axis="patcher"):
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     """Plans requests, with one cache for the module."""
-    with Means().local_pool(Store(tmp_path_factory.mktemp("home"))) as pool:
-        yield lambda *args, **options: Planner(Request(*args, **options), pool).plan()
+    store = Store(tmp_path_factory.mktemp("home"))
+    with Means().local_pool(store) as pool:
+        yield lambda *args, **options: Planner(Request(*args, **options), store, pool).plan()
 
 
 def test_a_list_of_values_is_a_sweep():

@@ -124,7 +124,8 @@ def test_the_pages_of_one_file_are_images_of_one_group():
         first = np.asarray(Image.open(path))
         more = {"save_all": True, "append_images": [Image.fromarray(first.T.copy())]}
         save(Path("books", path.parts[1], f"{index}.TIF"), first, **more)
-    assert command("run", "--data", "books", "--method", "majority", "--repeats", 1).code == 0
+    words = ("--data", "books", "--group-by", "image", "--method", "majority", "--repeats", 1)
+    assert command("run", *words).code == 0
     [result] = Store().current()
     assert result.catalogue.names[:2].tolist() == ["a/0.TIF#1", "a/0.TIF#2"]
     assert np.bincount(result.catalogue.groups).tolist() == [2] * 12
@@ -151,3 +152,76 @@ def test_simulated_files_stay_marked_and_give_the_simulators_scores():
     assert files.catalogue.ordered
     assert [f.scores.tolist() for f in plugin.folds] == [f.scores.tolist() for f in files.folds]
     assert "not empty" in command("simulate", small, "--out", "written").err
+
+
+def mine(*changes):
+    """The debug plugin, edited, and the words that run it."""
+    text = DEBUG.read_text()
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    Path("mine.py").write_text(text)
+    return ("run", "--plugin", "mine.py", *ONCE[3:])
+
+
+def test_a_changed_default_or_a_moved_folder_leaves_one_current_row():
+    command(*mine())
+    words = mine(("seconds: float = 0.0", "seconds: float = 0.01"))
+    command(*words)
+    Path("scans").rename("moved")
+    command(*["moved" if word == "scans" else word for word in words])
+    assert [(row["dataset"], row["complete"]) for row in rows("results")] == [("moved", True)]
+    assert len(fits()) == 10
+
+
+def test_an_edited_file_parameter_renews_the_cached_features():
+    class Scaled(harness.FeatureBaseline):
+        name = "scaled"
+        file: Path
+
+        def extract(self, patches):
+            return patches.std(axis=(1, 2))[:, None] * float(self.file.read_text())
+
+    found = []
+    for factor in "10":
+        Path("factor").write_text(factor)
+        method = Scaled(file="factor")
+        found += harness.run(data="scans", method=method, repeats=1, quiet=True).accuracy.tolist()
+    assert found == [1, 0.5]
+
+
+def test_fitted_values_cannot_leak_between_folds_through_the_cache():
+    fitted = 'samples.features(lambda b: _spread(b) - fitted["means"][0])[:, None]'
+    done = command(*mine(('samples.features(_spread, "spread")[:, None]', fitted)))
+    assert done.code == 1
+    assert "would leak between folds" in done.err
+
+
+def test_a_dataset_plugin_that_lists_other_images_gets_other_pixels():
+    class Listed(harness.Dataset):
+        name = "listed"
+
+        def records(self):
+            names = Path("list.txt").read_text().split()
+            return [harness.Record(name, "ab"[i % 2], name) for i, name in enumerate(names)]
+
+        def render(self, record):
+            return np.full((9, 9), int(record.name), np.uint8)
+
+    for first in (10, 50):
+        Path("list.txt").write_text(" ".join(map(str, range(first, first + 10))))
+        harness.run(data=Listed, method="majority", repeats=1, quiet=True)
+        assert Store().current()[0].catalogue.preview[0, 0] == first
+
+
+def test_the_report_is_that_of_the_last_command():
+    for method in ("debug", "majority", "debug"):
+        command(*RUN, "--method", method, "--repeats", 1)
+    assert "majority" not in Path("harness-report.html").read_text()
+
+
+def test_a_lost_result_does_not_hide_the_others():
+    command(*ONCE, "--method", "majority")
+    shutil.rmtree(Path(".harness/results", rows("results")[0]["key"]))
+    with pytest.warns(UserWarning, match="damaged or gone"):
+        assert [row["method"] for row in rows("results")] == ["majority"]
