@@ -78,8 +78,9 @@ class SimPrinters(harness.Dataset):
         else:
             strokes, tone = self._compose(stream(self.seed, _PAGE, page))
 
-        # The sheet's own weight, paper and toner are shared by its crops, as on a real page.
-        weight, paper, toner = stream(self.seed, _SHEET, printer, page).uniform(-1, 1, 3).tolist()
+        # What varies from sheet to sheet is shared by a sheet's crops, as on a real page.
+        sheet = stream(self.seed, _SHEET, printer, page)
+        weight, paper, toner, grain = sheet.uniform(-1, 1, 4).tolist()
         spread = self.spread * (traits.spread - 0.5)
         ragged = self.edge_noise * 0.6 * traits.raggedness * clouds(rng, strokes.shape, 1.5)
         inside = 1.9 + 0.1 * weight + 0.8 * spread + ragged - strokes
@@ -88,7 +89,7 @@ class SimPrinters(harness.Dataset):
         ink *= 1 + self._modulation(traits, ink, rng)
 
         white, black = 232 + 6 * paper, 24 + 8 * toner
-        noise = 2.5 * white_noise(rng, ink.shape)
+        noise = (2.5 + 0.7 * grain) * white_noise(rng, ink.shape)
         return digitise(white - (white - black) * ink.clip(0, 1) + noise)
 
     def _compose(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -110,13 +111,14 @@ class SimPrinters(harness.Dataset):
 
     def _modulation(self, traits: Traits, ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Bands and dots. Their phases are random, since no sheet is fed exactly as another."""
-        y, x = (2 * np.pi * axis for axis in np.indices(ink.shape, np.float32, sparse=True))
+        x = 2 * np.pi * np.arange(ink.shape[1], dtype=np.float32)
+        y = 2 * np.pi * np.arange(ink.shape[0], dtype=np.float32)[:, None]
         band, along, across = rng.uniform(0, 2 * np.pi, 3).tolist()
-        bands = np.sin(y / (5 * 3**traits.band_period) + band) * (0.03 + 0.12 * traits.band_depth)
+        bands = np.sin(y / (5 * 3**traits.band_period) + band) * (0.02 + 0.09 * traits.band_depth)
         wave = complex(np.exp(0.5j * np.pi * traits.screen_angle)) / (3 * 2.5**traits.screen_period)
         dots = np.sin(x * wave.real + y * wave.imag + along)
         dots += np.sin(y * wave.real - x * wave.imag + across)
-        return self.banding * bands + self.halftone * 0.6 * (1 - ink) * dots
+        return self.banding * bands + self.halftone * 0.3 * (1 - ink) * dots
 
 
 @lru_cache(maxsize=8)

@@ -32,7 +32,7 @@ class Muon:
     def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
         self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
         self.momentum, self.decay, self.steps = momentum, decay, 0
-        self.means = {p: torch.zeros_like(p) for p in network.parameters()}
+        self.means: dict[Tensor, Tensor] = {p: torch.zeros_like(p) for p in network.parameters()}
         self.squares = {p: torch.zeros_like(p) for p in self.means if p.ndim < 4}
 
     def zero_grad(self) -> None:

@@ -34,7 +34,7 @@ class ResidualCnn(harness.Model):
     batch: int = Field(32, ge=4)
     """The most crops in a step."""
     rate: float = Field(0.03, gt=0)
-    """The highest learning rate of the convolutions; the other parameters get half."""
+    """The highest learning rate of the convolutions; the other parameters get a fifth."""
     momentum: float = Field(0.9, ge=0, lt=1)
     """The momentum of the optimiser."""
     weight_decay: float = Field(0.05, ge=0)
@@ -68,7 +68,7 @@ class ResidualCnn(harness.Model):
         return min(0.1 + done / 0.05, 1 - done)
 
     def augment(self, inputs: Tensor) -> Tensor:
-        """Crops only: a flip or a turn would erase the traces that follow the scan direction."""
+        """No flips or turns, which would erase the traces that follow the scan direction."""
         height, width = map(self._cropped, inputs.shape[2:])
         tops = _starts(inputs.shape[2], height, len(inputs))
         lefts = _starts(inputs.shape[3], width, len(inputs))
@@ -86,8 +86,8 @@ class ResidualCnn(harness.Model):
             shown = workload.train_images * workload.patcher_slots
         repeats = self._repeats(shown, height, width)
         crop = self._cropped(height) * self._cropped(width)
-        per_pixel = 1.6e-7 if self.precision_on(workload) == "bfloat16" else 3e-7
-        training = self.epochs * shown * repeats * (4e-3 / self.batch + crop * per_pixel)
+        per_pixel = 1.2e-7 if self.precision_on(workload) == "bfloat16" else 2.5e-7
+        training = self.epochs * shown * repeats * (7e-3 / self.batch + crop * per_pixel)
         scored = min(workload.train_samples * pixels, REFIT_PIXELS) + workload.test_samples * pixels
         held = workload.train_samples * repeats * math.prod(self._window(height, width))
         memory = 4 * min(held, 1 << 28) + 160 * max(pixels, SCORED_PIXELS) + 400 * self.batch * crop
