@@ -23,3 +23,6 @@ class Component(BaseModel):
     name: ClassVar[str]
     variants: ClassVar[Sequence[Mapping[str, Any]]] = ({},)
     """The parameter sets that `*` in a grid expands to."""
+
+    _written: tuple[str, ...] = ()
+    """The parameters in the order in which the user wrote them, which labels keep."""

@@ -99,6 +99,8 @@ class Workload:
     strips: bool = False
     uniform: bool = True
     """False when samples differ in size; `height` and `width` are then the largest."""
+    shortest_side: int | None = None
+    """Of any sample, where they differ in size."""
     bits: int = 8
     device: str = "cpu"
 

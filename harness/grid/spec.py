@@ -33,15 +33,18 @@ class Wish:
             raise InputError(f"{self.cls.name} has no parameter '{key}'. {suggest(key, fields)}")
         suited = {key: value for key, value in (defaults or {}).items() if key in fields}
         try:
-            return self.cls(**suited | dict(self.params))
+            component = self.cls(**suited | dict(self.params))
         except ValidationError as error:
             causes = "; ".join(map(_cause, error.errors()))
             raise InputError(f"{self.cls.name}: {causes}.") from None
+        component._written = tuple(self.params)
+        return component
 
 
 def label_of(component: Component) -> str:
     """How to write it on the command line."""
     values = component.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    values = {key: values[key] for key in component._written if key in values} | values
     texts = (f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in values.items())
     return f"{component.name}:{','.join(texts)}".removesuffix(":")
 
@@ -50,7 +53,7 @@ def wishes(spec: Spec, axis: Axis, registry: Registry, base: Path = Path()) -> I
     """Everything that one entry stands for. Files among its parameters are relative to `base`."""
     if isinstance(spec, Component):
         validate(type(spec), axis)
-        yield Wish(type(spec), {key: getattr(spec, key) for key in spec.model_fields_set})
+        yield Wish(type(spec), {key: value for key, value in spec if key in spec.model_fields_set})
         return
     if not isinstance(spec, str | Mapping):
         validate(spec, axis)

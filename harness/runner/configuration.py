@@ -97,6 +97,7 @@ def workload_of(
         patcher_slots=layouts.slots,
         strips=patches.strips,
         uniform=bool((layouts.sizes == layouts.sizes[0]).all()),
+        shortest_side=int(layouts.sizes.min()),
         bits=data.pixels.pack.bits,
         device=device,
     )

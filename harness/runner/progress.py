@@ -8,8 +8,11 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from harness.machine import cores
 from harness.runner.outlook import duration
 
+PRIOR_SECONDS = 20
+"""The plan's estimate counts as this much experience, so that a few folds cannot mislead."""
 LINE_SECONDS = 30
 """Where there is no terminal, as in a batch job's log, a line is printed this often."""
 
@@ -52,7 +55,8 @@ class Bar:
             n * (self._measured[k] or [self._estimates[k]])[-1] for k, n in self._left.items()
         )
         behind = sum(map(sum, self._measured.values()))
-        remaining = f"about {duration((now - self._started) * ahead / max(behind, 1e-9))} remaining"
+        pace = (now - self._started + PRIOR_SECONDS) / (behind + PRIOR_SECONDS * cores())
+        remaining = f"about {duration(ahead * pace)} remaining"
         self._progress.update(self._task, advance=1, description=remaining)
         if self._progress.disable and (done == 1 or now - self._printed >= LINE_SECONDS):
             self._printed = now

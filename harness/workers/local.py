@@ -34,7 +34,7 @@ class LocalPool:
         return self.memory - IDLE_MEMORY
 
     def __str__(self) -> str:
-        return f"{self.jobs} worker{'s' * (self.jobs > 1)} on {machine.cores()} cores"
+        return f"{self.jobs} worker{'s' * (self.jobs > 1)} on this machine"
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,7 @@ from harness.registry.registry import Registry
 def built_in_checks():
     for entry in Registry().entries.values():
         for check in harness.checks(entry.cls):
-            first = check.component == entry.cls(**entry.cls.variants[0])
+            first = dict(check.component) == dict(entry.cls(**entry.cls.variants[0]))
             slow = entry.kind == "model" or check.rule.__name__ == "saving"
             quick = not slow or (first and check.rule.__name__ == "saving")
             quick &= entry.cls.name != "residual-cnn"

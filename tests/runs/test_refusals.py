@@ -60,6 +60,11 @@ def test_mixed_sizes_stop_a_position_bound_method_only(scans):
     assert command("run", "--data", "scans", *whole).code == 0
 
 
+def test_one_image_too_small_for_the_features(scans):
+    save(scans / "b/page2/scan.png", np.zeros((2, 230), np.uint8))
+    assert "one has 2" in refusal("--patcher", "whole", "--method", "rich-svm")
+
+
 def test_crops_without_groups_wait_for_group_by():
     rng = np.random.default_rng(0)
     for index in range(24):

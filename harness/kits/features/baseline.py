@@ -71,11 +71,7 @@ class FeatureBaseline(Method):
         return name
 
     def cost(self, workload: Workload) -> Cost:
-        if min(workload.height, workload.width) < self.min_size:
-            raise Inapplicable(
-                f"{self.name} needs patches of at least {self.min_size} px a side, and these are "
-                f"{workload.height}x{workload.width}. Give the patcher a larger size."
-            )
+        self._require_size(workload.shortest_side or min(workload.height, workload.width))
         named = len(self.feature_names())
         features = named or UNNAMED_FEATURES
         samples = workload.train_samples + workload.test_samples
@@ -127,7 +123,15 @@ class FeatureBaseline(Method):
         own = self.model_dump_json(exclude=set(FeatureBaseline.model_fields))
         return samples.features(self._extract_checked, f"extract {own}")
 
+    def _require_size(self, side: int) -> None:
+        if side < self.min_size:
+            raise Inapplicable(
+                f"{self.name} needs patches of at least {self.min_size} px a side, and one has "
+                f"{side}. Give the patcher a larger size."
+            )
+
     def _extract_checked(self, batch: np.ndarray) -> np.ndarray:
+        self._require_size(min(batch.shape[2:]))
         x, names = np.asarray(self.extract(batch[:, 0])), self.feature_names()
         if x.ndim != 2 or len(x) != len(batch) or not x.size or x.dtype.kind not in "biuf":
             raise InputError(
