@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from harness.analysis.stats import ALPHA, Difference, holm, paired_test, sign_test
+from harness.analysis.stats import ALPHA, Difference, holm, nearly_constant, paired_test, sign_test
 from harness.analysis.summary import balanced_scores, design
 from harness.errors import InputError
 from harness.store.records import Result
@@ -69,7 +69,7 @@ class _Side:
         self.result = result
         self.folds = {(fold.repeat, fold.fold): fold for fold in result.folds}
         self.scores = dict(zip(self.folds, balanced_scores(result).tolist(), strict=True))
-        self.ratio = cache(self._ratio)
+        self.design = cache(self._design)
         self.by_group = cache(self._by_group)
 
     def minus(self, other: "_Side") -> Difference:
@@ -81,12 +81,18 @@ class _Side:
                 "grouping and seed."
             )
         leads = [self.scores[at] - other.scores[at] for at in common]
-        return paired_test(leads, self.ratio(common)) or sign_test(
-            self.by_group(common) - other.by_group(common), len(common)
-        )
+        ratio, _, distinct = self.design(common)
+        test = paired_test(leads, ratio, distinct=distinct)
+        if test and not nearly_constant(leads):
+            return test
+        exact = sign_test(self.by_group(common) - other.by_group(common), len(common))
+        if test is None:
+            return exact
+        low, high = min(test.low, exact.low), max(test.high, exact.high)
+        return Difference(test.mean, low, high, max(test.p, exact.p), len(common))
 
-    def _ratio(self, common: Places) -> float:
-        return design([self.folds[at] for at in common], self.result.catalogue)[0]
+    def _design(self, common: Places) -> tuple[float, int, int]:
+        return design([self.folds[at] for at in common], self.result.catalogue)
 
     def _by_group(self, common: Places) -> np.ndarray:
         """Each tested group's part of the balanced accuracy, scaled so that it is their mean."""

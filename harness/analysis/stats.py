@@ -41,16 +41,25 @@ class Difference:
     better: float | None = None
 
 
-def score_interval(scores: ArrayLike, ratio: float, groups: int) -> Interval:
-    """The interval of a method's fold scores. `ratio` is n_test / n_train."""
+def score_interval(
+    scores: ArrayLike, ratio: float, groups: int, distinct: int | None = None
+) -> Interval:
+    """The interval of a method's fold scores.
+
+    `ratio` is n_test / n_train, and `distinct` counts the folds without repeats that are copies.
+    """
     values = np.asarray(scores, float)
-    mean, error = float(values.mean()), _corrected_error(values, ratio)
+    distinct = distinct or len(values)
+    mean, error = float(values.mean()), _corrected_error(values, ratio, distinct)
     if error is None:
         return binomial_interval(mean, groups)
-    reach = error * float(stdtrit(len(values) - 1, 1 - TAIL))
+    reach = error * float(stdtrit(distinct - 1, 1 - TAIL))
     # Otherwise one mistake would earn a higher lower bound than a perfect score does.
     perfect = binomial_interval(1.0, groups).low
     low, high = min(mean - reach, perfect), max(mean + reach, 1 - perfect)
+    if nearly_constant(values):
+        bound = binomial_interval(mean, groups)
+        low, high = min(low, bound.low), max(high, bound.high)
     return Interval(mean, max(low, 0.0), min(high, 1.0))
 
 
@@ -62,18 +71,21 @@ def binomial_interval(share: float, trials: int) -> Interval:
     return Interval(share, float(low), float(high))
 
 
-def paired_test(differences: ArrayLike, ratio: float, margin: float = MARGIN) -> Difference | None:
+def paired_test(
+    differences: ArrayLike, ratio: float, margin: float = MARGIN, distinct: int | None = None
+) -> Difference | None:
     """Nadeau and Bengio's corrected t-test on the differences between two methods' fold scores.
 
     None when they have no variance, as with a single fold: that calls for `sign_test`.
     """
     values = np.asarray(differences, float)
-    mean, error, folds = float(values.mean()), _corrected_error(values, ratio), len(values)
+    folds, distinct = len(values), distinct or len(values)
+    mean, error = float(values.mean()), _corrected_error(values, ratio, distinct)
     if error is None:
         return None
-    reach = error * float(stdtrit(folds - 1, 1 - TAIL))
+    reach = error * float(stdtrit(distinct - 1, 1 - TAIL))
     edges = np.array([-abs(mean), -margin - mean, mean - margin]) / error
-    tail, worse, better = stdtr(folds - 1, edges).tolist()
+    tail, worse, better = stdtr(distinct - 1, edges).tolist()
     low, high = max(mean - reach, -1.0), min(mean + reach, 1.0)
     equal = max(1 - worse - better, 0.0)
     return Difference(mean, low, high, 2 * tail, folds, mean / error, worse, equal, better)
@@ -114,7 +126,15 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.tolist()
 
 
-def _corrected_error(values: np.ndarray, ratio: float) -> float | None:
-    if np.ptp(values) < ROUNDING:
+def nearly_constant(values: ArrayLike) -> bool:
+    """Whether over four fifths are one value. The few others say little about the variance."""
+    return bool(
+        (np.abs(np.subtract(values, np.median(np.asarray(values)))) < ROUNDING).mean() > 0.8
+    )
+
+
+def _corrected_error(values: np.ndarray, ratio: float, distinct: int) -> float | None:
+    if np.ptp(values) < ROUNDING or distinct < 2:
         return None
-    return float(np.sqrt((1 / len(values) + ratio) * values.var(ddof=1)))
+    variance = values.var() * distinct / (distinct - 1)
+    return float(np.sqrt((1 / distinct + ratio) * variance))

@@ -1,5 +1,6 @@
 """What the folds of one result amount to."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -58,11 +59,18 @@ def balanced_scores(result: Result) -> np.ndarray:
     return np.array([fold_metrics(f, result.catalogue)["balanced_accuracy"] for f in result.folds])
 
 
-def design(folds: Sequence[Fold], catalogue: Catalogue) -> tuple[float, int]:
-    """What the statistics need to know of some folds: n_test / n_train, and the groups tested."""
+def design(folds: Sequence[Fold], catalogue: Catalogue) -> tuple[float, int, int]:
+    """What the statistics need of some folds: n_test / n_train, groups tested, and distinct folds.
+
+    Few groups allow few divisions, and a repeat that copies another is no new evidence.
+    """
     tested = np.concatenate([fold.tested for fold in folds])
     ratio = len(tested) / sum(fold.train_images for fold in folds)
-    return ratio, len(np.unique(catalogue.groups[tested]))
+    repeats: defaultdict[int, set[bytes]] = defaultdict(set)
+    for fold in folds:
+        repeats[fold.repeat].add(np.unique(catalogue.groups[fold.tested]).tobytes())
+    distinct = sum(map(len, set(map(frozenset, repeats.values()))))
+    return ratio, len(np.unique(catalogue.groups[tested])), distinct
 
 
 def interval(result: Result) -> Interval:

@@ -109,7 +109,11 @@ class Predictor:
             )
         samples = samples_of(image, placed, jointly=self.method.reads() == "slots")
         scores = score_samples(self.method, self.fitted, samples, self.context, len(card.classes))
-        return scores.mean(axis=0), hashed in self._seen
+        fused = scores.mean(axis=0)
+        if len(tied := np.flatnonzero(fused == fused.max())) > 1 and not self.method.control:
+            names = ", ".join(card.classes[index] for index in tied)
+            raise Inapplicable(f"the model finds nothing in it that tells apart {names}")
+        return fused, hashed in self._seen
 
     def _row(self, name: str, scores: np.ndarray, seen: bool) -> dict[str, Any]:
         best, second = np.argsort(-scores, kind="stable")[:2]

@@ -28,6 +28,7 @@ class ResidualCnn(harness.Model):
     """A small CNN on squashed high-pass residuals, pooled over the patch. Blind to position."""
 
     name = "residual-cnn"
+    bfloat16_safe = True
 
     epochs: int = Field(20, ge=1)
     """Passes over the training side, each with one or more random crops of every patch."""

@@ -51,7 +51,7 @@ def test_a_result_without_folds_has_every_key_and_ranks_last():
 def test_one_hold_out_rests_on_the_groups_that_it_tested():
     result = changed(make_result("a", 1.0), protocol=Protocol(kind="hold-out", repeats=1))
     result = replace(result, folds=(replace(result.folds[0], train_images=32),))
-    assert design(result.folds, result.catalogue) == (0.5, 4)
+    assert design(result.folds, result.catalogue)[:2] == (0.5, 4)
     assert interval(result) == binomial_interval(1.0, 4)
     assert not above_chance(result)
 

@@ -74,7 +74,17 @@ def test_the_weight_gradient_is_never_made(device):
     layer = nn.Linear(512, 64).to(device)
     wide.widen(layer, 1)
     before, seen = layer.weight.detach().clone(), []
-    layer.weight.register_hook(seen.append)
-    SGD(layer, 0.1, 0.9, 0).descend(layer(torch.ones(3, 512, device=device)).sum())
-    assert all(gradient is None for gradient in seen)
+    logits = layer(torch.ones(3, 512, device=device))
+    logits.grad_fn.next_functions[0][0].register_hook(lambda gradients, _: seen.append(gradients[1]))
+    SGD(layer, 0.1, 0.9, 0).descend(logits.sum())
+    assert seen == [None]
     torch.testing.assert_close(layer.weight.detach(), before - 0.3)
+
+
+def test_a_hook_on_a_wide_weight_gets_its_gradient():
+    layer = nn.Linear(512, 64)
+    wide.widen(layer, 1)
+    before = layer.weight.detach().clone()
+    layer.weight.register_hook(lambda gradient: 2 * gradient)
+    SGD(layer, 0.1, 0.9, 0).descend(layer(torch.ones(3, 512)).sum())
+    torch.testing.assert_close(layer.weight.detach(), before - 0.6)

@@ -94,12 +94,9 @@ def test_one_grey_level_is_learned_as_well_in_bfloat16(device, monkeypatch):
     assert results["bfloat16"] > results["float32"] - 0.02
 
 
-def test_learned_filters_on_the_pixels_themselves_stay_in_float32(monkeypatch):
-    class Raw(Normed):
-        def build(self, slots, height, width, classes):
-            return nn.Sequential(
-                nn.Conv2d(slots, 2, 1), *super().build(slots, height, width, classes)[1:]
-            )
+def test_only_a_network_that_declares_it_safe_trains_in_bfloat16(monkeypatch):
+    class Raw(harness.Model):
+        build = Normed.build
 
     monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
     assert Raw().precision_on(workload()) == "float32"

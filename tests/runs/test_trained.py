@@ -81,3 +81,10 @@ def test_a_plugins_model_needs_the_code_that_trained_it():
     assert "another version" in command("predict", "model", "scans", "--plugin", "mine.py").err
     assert rows("predict", "model", "scans", "--plugin", "model/code/mine.py") == found
     assert mlflow.pyfunc.load_model("model").predict(["scans"]).to_dict("records") == found
+
+
+def test_an_image_that_nothing_dates_gets_no_label():
+    train("--data", write_images("scans"), "--method", "defect-count")
+    done = command("predict", "model", "scans/a/page0")
+    assert done.code == 2
+    assert "nothing in it that tells apart a, b" in done.err

@@ -40,9 +40,10 @@ class Differences(nn.Module):
 
 
 class Normed(harness.Model):
-    """With fixed filters and no compiled block, it trains in bfloat16 where there is that."""
+    """With fixed filters in front, it trains in bfloat16 where there is that."""
 
     name = "normed"
+    bfloat16_safe = True
     epochs: int = 3
     batch: int = 16
 

@@ -132,6 +132,8 @@ def run(conv: Any, how: Block, x: Any, threads: int) -> Tensor | None:
         and x.numel() > 0
         and x.shape[1] == conv.weight.shape[1] * how.groups
         and not torch.is_autocast_enabled("cpu")
+        # The kernel's ReLU would turn a NaN into 0, and so hide a broken network.
+        and math.isfinite(x.detach().sum())
     ):
         return None
     kernel = pair(conv.weight.shape[2:])

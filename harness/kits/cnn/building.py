@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, Literal
 
 import torch
@@ -49,7 +50,7 @@ class LargeWeights(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func is torch.empty and args and all(value is None for value in kwargs.values()):
-            shape = args if isinstance(args[0], int) else args[0]
+            shape = args if isinstance(args[0], Integral) else args[0]
             if math.prod(shape) >= LARGE and self.purpose == "outline":
                 return torch.empty(shape, device="meta")
             if math.prod(shape) >= LARGE:
@@ -107,12 +108,25 @@ def accelerate(network: nn.Module, context: Context) -> nn.Module:
 class ViewsMayCopy(TorchFunctionMode):
     """Lets `maps.view(len(maps), -1)` work on maps that are channels-last without its knowing."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.copies: list[tuple[Tensor, int, Tensor, int]] = []
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is Tensor.view and not kwargs and not isinstance(args[1], torch.dtype):
-            return Tensor.reshape(*args)
-        return func(*args, **kwargs or {})
+        if func is not Tensor.view or kwargs or isinstance(args[1], torch.dtype):
+            return func(*args, **kwargs or {})
+        out = Tensor.reshape(*args)
+        if out.data_ptr() != args[0].data_ptr():
+            self.copies.append((out, out._version, args[0], args[0]._version))
+        return out
 
 
 def forward(network: nn.Module, inputs: Tensor) -> Tensor:
-    with ViewsMayCopy():
-        return network(inputs)
+    with ViewsMayCopy() as mode:
+        logits = network(inputs)
+    if any((a._version, b._version) != (at, bt) for a, at, b, bt in mode.copies):
+        raise RuntimeError(
+            "the network changes a `view` of its channels-last maps in place, and such a view is "
+            "a copy; call `.contiguous()` before `view`, or compute a new tensor"
+        )
+    return logits

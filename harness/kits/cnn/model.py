@@ -12,7 +12,6 @@ from harness.contracts.component import Kind
 from harness.contracts.method import Context, Cost, Method, Training, Workload
 from harness.contracts.samples import Samples
 from harness.kits.cnn import feed, precision, sizing, trainer
-from harness.kits.cnn.building import construct
 from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.sgd import SGD
 
@@ -23,6 +22,9 @@ class Model(Method):
     kind: ClassVar[Kind] = "model"
     uses_gpu: ClassVar[bool] = True
     score_meaning: ClassVar[str] = "the network's softmax output, not a calibrated probability"
+    bfloat16_safe: ClassVar[bool] = False
+    """Set it only when fixed high-pass filters come first. A learned layer that reads the pixels
+    themselves rounds a trace of one grey level away beside the scene's brightness."""
 
     epochs: int = Field(15, ge=1)
     """Passes over the training side. The last one is scored."""
@@ -77,11 +79,10 @@ class Model(Method):
         return nn.functional.cross_entropy(logits, labels, reduction="none")
 
     def precision_on(self, workload: Workload) -> str:
-        shape = (workload.slots, workload.height, workload.width)
-        network = construct(self.build, shape, workload.classes, "outline")
-        return precision.choose(
-            self.precision, network, workload.slots, workload.bits, workload.device
-        )
+        return self._arithmetic(workload.bits, workload.device)
+
+    def _arithmetic(self, bits: int, device: str) -> str:
+        return precision.choose(self.bfloat16_safe and self.precision == "auto", bits, device)
 
     def cost(self, workload: Workload) -> Cost:
         return sizing.estimate(self, workload, type(self).optimiser is Model.optimiser)

@@ -25,21 +25,23 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
     shape = (slots, height, width)
     network = construct(model.build, shape, train.classes, "training", context.seed)
     bits = 8 * train.samples[:1].pixels().itemsize
-    arithmetic = precision.choose(model.precision, network, slots, bits, context.device)
+    arithmetic = model._arithmetic(bits, context.device)
     context.log.note(precision=arithmetic)
     reduced = arithmetic == "bfloat16"
     scaling = feed.Scaling.of(*model.scaling(train), context.device)
     if reduced:
         scaling = scaling.lossless()
     batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
+    # Before the fast paths, which must see any hook or parametrisation that this adds.
+    with seeded(context.seed + 2, context.device), precision.repeatable(), torch.no_grad():
+        network.to(context.device)
+        model.calibrate(network, scaling(feed.few(train.samples, context.device)))
     accelerate(network, context)
     fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
 
     # Torch's idle threads spin, and would hold up the kernels' own.
     threads = 1 if all_compiled(network) else torch.get_num_threads()
     with seeded(context.seed + 1, context.device), precision.repeatable(), torch_threads(threads):
-        with torch.no_grad():
-            model.calibrate(network, scaling(feed.few(train.samples, context.device)))
         loop = Loop(model, fitted, train, reduced)
         rng = np.random.default_rng(context.seed)
         plan = feed.epochs(train, model.strip_order == "in-order", rng)

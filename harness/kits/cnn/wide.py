@@ -104,8 +104,8 @@ def widen(network: nn.Module, threads: int) -> None:
 def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
     """Each wide layer's node whose weight the loss uses nowhere else, with that weight.
 
-    Only there may the weight change in mid-pass. A layer that is called twice, tied or
-    penalised gets an ordinary gradient.
+    Only there may the weight change in mid-pass. A layer that is called twice, tied,
+    hooked or penalised gets an ordinary gradient.
     """
     uses: dict[Any, int] = {}
     pending: list[Any] = [loss.grad_fn]
@@ -118,4 +118,5 @@ def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
             uses[source] = uses.get(source, 0) + 1
             if uses[source] == 1:
                 pending.append(source)
-    return [(n, leaf.variable) for n, leaf in wide if hasattr(leaf, "variable") and uses[leaf] == 1]
+    sole = [(n, leaf.variable) for n, leaf in wide if hasattr(leaf, "variable") and uses[leaf] == 1]
+    return [(n, w) for n, w in sole if not (w._backward_hooks or w._post_accumulate_grad_hooks)]
