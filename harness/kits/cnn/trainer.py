@@ -95,8 +95,10 @@ class Loop:
 
 
 def validate(model: "Model", fitted: Fitted, withheld: Training) -> tuple[float, float]:
-    labels, weights = feed.targets(withheld.labels, fitted.device)
-    logits = fitted.logits(withheld.samples)
+    """Of strips, the same one of each image every time: all would cost more than the epoch."""
+    rows = np.sort(next(feed.epochs(withheld, False, np.random.default_rng(0))))
+    labels, weights = feed.targets(withheld.labels[rows], fitted.device)
+    logits = fitted.logits(withheld.samples[rows])
     return summary(model.loss(logits, labels), logits, labels, weights)
 
 
