@@ -25,9 +25,9 @@ def full(folder: Path) -> None:
 
 
 def scans(folder: Path) -> None:
-    """The dating study's size, after a few scans of that size, to show what grows."""
+    """The dating study's size, after a tenth of it, to show what grows."""
     plugin = Path(__file__).with_name("counting_plugin.py")
-    for people, each in ((10, 1), (41, 4)):
+    for people, each in ((8, 2), (41, 4)):
         count, log = 2 * people * each, folder / "decoded.log"
         data = f"counted:people={people},scans={each},height=5850,width=4250"
         run = ("--plugin", plugin, "--data", data, "--repeats", 1)

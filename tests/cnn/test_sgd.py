@@ -75,7 +75,9 @@ def test_the_weight_gradient_is_never_made(device):
     wide.widen(layer, 1)
     before, seen = layer.weight.detach().clone(), []
     logits = layer(torch.ones(3, 512, device=device))
-    logits.grad_fn.next_functions[0][0].register_hook(lambda gradients, _: seen.append(gradients[1]))
+    logits.grad_fn.next_functions[0][0].register_hook(
+        lambda gradients, _: seen.append(gradients[1])
+    )
     SGD(layer, 0.1, 0.9, 0).descend(logits.sum())
     assert seen == [None]
     torch.testing.assert_close(layer.weight.detach(), before - 0.3)

@@ -17,7 +17,7 @@ from harness.store.results import Store
 from harness.tracking.server import free_port
 from support.results import make_result, put_result
 
-UI = [sys.executable, "-c", "import typer; from harness.cli.ui import ui; typer.run(ui)"]
+UI = [sys.executable, "-m", "harness", "ui"]
 
 
 @contextmanager
