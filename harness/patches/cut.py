@@ -19,6 +19,9 @@ from harness.patches.layout import Placed, cut_image, place
 from harness.registry.shipping import Shipped
 from harness.store.cache import Cache
 
+GIVE_UP_AFTER = 20
+"""A patcher that refuses this many images before it accepts one is asked no further."""
+
 
 class DoesNotFit(Inapplicable):
     """Its argument maps each image that a patcher refused to the reason."""
@@ -121,7 +124,7 @@ def _place_all(cut: Cut, cache: Cache, _: BinaryIO) -> dict[str, Any]:
             placed.append(place(patcher, pixels.pack.image(index), cut.seed, hashed.tobytes()))
         except Inapplicable as reason:
             refused[index] = str(reason)
-            if not placed and len(refused) == 20:
+            if not placed and len(refused) == GIVE_UP_AFTER:
                 break  # It is not for these images; asking on would only keep the user waiting.
     if refused:
         raise DoesNotFit(refused)

@@ -14,7 +14,7 @@ from harness.folds.split import Split, make_splits
 from harness.grid.expand import Expansion, Product, Wanted
 from harness.grid.request import Request
 from harness.grid.spec import Wish, label_of, name_of
-from harness.patches.cut import Cut, DoesNotFit, load_layouts
+from harness.patches.cut import GIVE_UP_AFTER, Cut, DoesNotFit, load_layouts
 from harness.registry.registry import Registry
 from harness.registry.shipping import Code, Shipped
 from harness.runner.configuration import WHOLE, Configuration, Patches, configure
@@ -197,6 +197,6 @@ def _explained(fault: Fault, data: Opened) -> Exception:
     refused = fault.refusal.args[0]
     (first, reason), *others = [(data.catalogue.names[i], why) for i, why in refused.items()]
     also = bullets([f"{name}: {why}" for name, why in others])
-    if len(refused) in (20, len(data.catalogue.names)) and max(refused) < len(refused):
+    if len(refused) in (GIVE_UP_AFTER, len(data.catalogue.names)) and max(refused) < len(refused):
         also = ""  # Every image that was tried; a list would say no more.
     return Inapplicable(f"{first}: {reason}{also}")

@@ -60,16 +60,16 @@ class Store:
         except DAMAGE:
             _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
         folder = self.root / setup.key
-        repeats = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
+        stored = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
+        repeats = max([setup.protocol.repeats, *stored])
         with suppress(*DAMAGE):
             earlier = self._setup(setup.key)
-            repeats += [] if lower_repeats else [earlier.protocol.repeats]
-            if _shown_as(earlier) == _shown_as(setup) and earlier.identity == setup.identity:
-                same = max([setup.protocol.repeats, *repeats]) == earlier.protocol.repeats
-                setup = earlier if same else setup
-        protocol = setup.protocol.model_copy(
-            update={"repeats": max([setup.protocol.repeats, *repeats])}
-        )
+            if not lower_repeats:
+                repeats = max(repeats, earlier.protocol.repeats)
+            same = _shown_as(earlier) == _shown_as(setup) and earlier.identity == setup.identity
+            if same and repeats == earlier.protocol.repeats:
+                setup = earlier
+        protocol = setup.protocol.model_copy(update={"repeats": repeats})
         setup = setup.model_copy(update={"protocol": protocol})
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
