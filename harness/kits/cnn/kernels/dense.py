@@ -28,8 +28,9 @@ SAMPLES, UNITS = (6, 4) if AVX512 else (4, 3)
 """The forward tile: so many samples by so many units."""
 PAIRS = SAMPLES * UNITS
 SUMS = tuple(range(0, PAIRS * LANES, LANES))
-RUN = 1024
-"""The inputs that a forward tile sums before it moves on to the next units."""
+RUN = 640
+"""The inputs that a forward tile sums before it moves on to the next units. For a dozen samples,
+so many stay in the first-level cache."""
 ROWS = 12 if AVX512 else 6
 """The backward tile: so many samples, or so many units, by `WIDTH` inputs."""
 ADJACENT = tuple(range(ROWS))
