@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from harness.kits.cnn import blocks
+from harness.kits.cnn.kernels import winograd
+from harness.kits.cnn.kernels.simd import WIDTH
 
 
 def pairs(low, high):
@@ -32,6 +34,11 @@ def assert_same(plain, x, threads=1):
     got, wanted = outputs_and_gradients(fast, x), outputs_and_gradients(plain, x)
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
     return got[0]
+
+
+def in_bands(conv, size, pool=None):
+    shape = (conv.out_channels // conv.groups, *conv.weight.shape[1:])
+    return winograd.bands(size, shape, conv.padding, *pool or ((1, 1), (1, 1))) is not None
 
 
 @settings(max_examples=150)
@@ -55,12 +62,77 @@ def test_a_block_computes_what_torch_does(
     torch.manual_seed(0)
     inputs, outputs = (groups * count for count in channels)
     conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, groups=groups, bias=bias)
-    # Sums of these are exact, so that ties for the maximum are common, and the same on both sides.
-    for parameter in conv.parameters():
-        parameter.data = torch.randint(-2, 3, parameter.shape) / 8
+    x = torch.randn(2, inputs, *size)
+    if not in_bands(conv, size, pool):
+        # Sums of these are exact, so ties for the maximum are common, and the same on both sides.
+        x = torch.randint(-2, 3, x.shape).float()
+        for parameter in conv.parameters():
+            parameter.data = torch.randint(-2, 3, parameter.shape) / 8
     plain = nn.Sequential(conv, nn.ReLU(), *([nn.MaxPool2d(*pool)] if pool else []))
-    out = assert_same(plain, torch.randint(-2, 3, (2, inputs, *size)).float(), threads)
+    out = assert_same(plain, x, threads)
     assert out.grad_fn.name() == "BlockFunctionBackward"
+
+
+@settings(max_examples=150)
+@given(
+    channels=st.tuples(st.sampled_from([13, 20, 32, 64]), st.sampled_from([8, 24, 32, 64])),
+    groups=st.integers(1, 2),
+    size=st.tuples(st.integers(11, 40), st.integers(5, 30)),
+    kernel=pairs(3, 5),
+    padding=pairs(0, 3),
+    pool=st.tuples(pairs(1, 3), pairs(1, 3)),
+)
+def test_winograds_bands_round_to_a_few_millionths_whatever_the_batch(
+    channels, groups, size, kernel, padding, pool
+):
+    torch.manual_seed(0)
+    inputs, outputs = (groups * count for count in channels)
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, groups=groups)
+    assume(size[1] + 2 * padding[1] - kernel[1] + 1 >= pool[0][1] and in_bands(conv, size, pool))
+    fast = nn.Sequential(conv, nn.ReLU(), nn.MaxPool2d(*pool))
+    x = torch.randn(3, inputs, *size).relu()
+    exact = copy.deepcopy(fast).double()(x.double())
+    blocks.compile_blocks(fast, 1)
+    assert (fast(x) - exact).abs().max() < 1e-5 * exact.max()
+    assert torch.equal(fast(x)[2:], fast(x[2:]))
+
+
+@settings(max_examples=300)
+@given(
+    shape=st.tuples(st.sampled_from([8, 24, 64]), st.integers(8, 70), *[st.integers(2, 5)] * 2),
+    size=pairs(5, 60),
+    padding=pairs(0, 3),
+)
+def test_winograds_tables_stay_inside_their_buffers(shape, size, padding):
+    """The kernels check no bounds."""
+    geometry = (size, shape, padding, (1, 1), (1, 1))
+    bands = winograd.bands(*geometry)
+    assume(bands is not None)
+    (results, plane, filters), last = bands.strides, winograd.PLANES - 1
+    weights, inputs, outputs = bands.weights, bands.inputs, bands.outputs
+    for step, out, a, b in [
+        (weights.step, weights.size, weights.matrix.size, winograd.plan(*geometry).weights.size),
+        (inputs.step, inputs.size, inputs.matrix.size, bands.padded_size),
+        (bands.within, results, inputs.size - last * plane, weights.size - last * filters),
+        (outputs.step, outputs.size, outputs.matrix.size, winograd.PLANES * results),
+    ]:
+        assert step.out_rows.max() + step.out_panels.max() + WIDTH <= out
+        assert step.a_rows.max() + step.a_steps.max() < a
+        assert step.b_panels.max() + (len(step.a_steps) - 1) * step.b_stride + WIDTH <= b
+
+
+def test_ties_on_blank_paper_give_torchs_gradients_in_bands_too():
+    """Rounding picks another of the tied pixels, which saw the same input."""
+    torch.manual_seed(0)
+    plain = nn.Sequential()
+    for inputs in (1, 32, 32):
+        plain.extend([nn.Conv2d(inputs, 32, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)])
+    assert in_bands(plain[3], (48, 48), ((2, 2), (2, 2)))
+    fast, x = copy.deepcopy(plain), torch.ones(2, 1, 96, 96)
+    x[..., 20:30, 20:30] = torch.randn(2, 1, 10, 10)
+    blocks.compile_blocks(fast, 1)
+    got, wanted = (outputs_and_gradients(network, x)[2:] for network in (fast, plain))
+    torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.kits.cnn.kernels import block, sparse
+from harness.kits.cnn.kernels import block, sparse, winograd
 from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, Pair, plan, pooled_size
 from harness.kits.cnn.kernels.support import empty, spread
 
@@ -88,7 +88,8 @@ class BlockFunction(torch.autograd.Function):
         out = empty((samples, size[0] * size[1], how.groups, shape[0]))
         winners = np.empty(out.shape, np.uint8)
         packed = block.pack(weights, tables.weights)
-        spread(block.forward, threads, tables, pixels, packed, offsets, out, winners)
+        bands = winograd.bands(*ctx.geometry)
+        spread(block.forward, threads, tables, bands, pixels, packed, offsets, out, winners)
         ctx.save_for_backward(x, weight, torch.from_numpy(winners))
         return torch.from_numpy(out.reshape(samples, *size, outputs).transpose(0, 3, 1, 2))
 

@@ -20,6 +20,7 @@ from harness.kits.cnn.kernels.simd import (
     where,
 )
 from harness.kits.cnn.kernels.support import kernel, scratch, share
+from harness.kits.cnn.kernels.winograd import PLANES, Bands
 
 
 @kernel
@@ -73,10 +74,37 @@ def exchange(plan: Plan, padded: np.ndarray, x: np.ndarray, group: int, inward: 
 
 
 @kernel
+def mix_weights(bands: Bands, packed: np.ndarray) -> np.ndarray:
+    step, matrix, size = bands.weights
+    mixed = scratch(len(packed) * size).reshape(len(packed), size)
+    for group in range(len(packed)):
+        multiply(step, mixed[group], matrix, packed[group], np.bool_(False))
+    return mixed
+
+
+@kernel
+def multiply_in_bands(
+    bands: Bands,
+    maps: np.ndarray,
+    padded: np.ndarray,
+    mixed: np.ndarray,
+    planes: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    """What the plan's forward product gives. `planes` and `results` are room to work in."""
+    onto, (out, a, b) = np.bool_(False), bands.strides
+    multiply(bands.inputs.step, planes, bands.inputs.matrix, padded, onto)
+    for p in range(PLANES):
+        multiply(bands.within, results[p * out :], planes[p * a :], mixed[p * b :], onto)
+    multiply(bands.outputs.step, maps, bands.outputs.matrix, results, onto)
+
+
+@kernel
 def forward(
     part: int,
     parts: int,
     plan: Plan,
+    bands: Bands | None,
     x: np.ndarray,
     packed: np.ndarray,
     bias: np.ndarray,
@@ -84,13 +112,21 @@ def forward(
     winners: np.ndarray,
 ) -> None:
     samples, pixels, groups, channels = out.shape
-    padded, maps = scratch(plan.padded_size), scratch(plan.maps_size)
+    if bands is None:
+        padded, maps = scratch(plan.padded_size), scratch(plan.maps_size)
+    else:
+        padded, maps = scratch(bands.padded_size), scratch(bands.outputs.size)
+        planes, results = scratch(bands.inputs.size), scratch(PLANES * bands.strides[0])
+        packed = mix_weights(bands, packed)
     corners, window = plan.corners, plan.window
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
         sample, group = item // groups, item % groups
         exchange(plan, padded, x[sample], group, np.bool_(True))
-        multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
+        if bands is None:
+            multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
+        else:
+            multiply_in_bands(bands, maps, padded, packed[group], planes, results)
         for pixel in range(pixels):
             for channel in range(0, channels, POOL_LANES):
                 offset = load(bias, group * channels + channel, POOL_LANES)

@@ -42,6 +42,7 @@ class Plan(NamedTuple):
     padded_row: int
     padded_start: int
     maps_size: int
+    maps_row: int
     corners: np.ndarray
     """Where each pooling window starts in `maps`."""
     window: np.ndarray
@@ -117,6 +118,7 @@ def plan(size: Pair, shape: tuple[int, ...], padding: Pair, pool: Pair, stride: 
         padded_row=padded_row,
         padded_start=padding[0] * padded_row + padding[1] * inputs,
         maps_size=reach(forward),
+        maps_row=maps_row,
         corners=grid((pooled[0], stride[0] * maps_row), (pooled[1], stride[1] * outputs)),
         window=grid((pool[0], maps_row), (pool[1], outputs)),
         weights=shifted.reshape(len(taps), -1, WIDTH).transpose(1, 0, 2).ravel(),
