@@ -21,6 +21,8 @@ THREAD_SETTINGS = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )  # fmt: skip
+KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+"""Otherwise glibc hands a network's maps back after every step, and faults them in again."""
 IDLE_MEMORY = 600_000_000
 """What a worker holds with torch and numba loaded."""
 
@@ -40,7 +42,7 @@ class Worker:
             [sys.executable, "-P", "-c", "from harness.workers.serve import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | settings,
+            env=KEEP_FREED | os.environ | settings,
             start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends them all.
         )
 
