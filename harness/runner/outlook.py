@@ -59,9 +59,9 @@ def outlook(plan: Plan, pending: Pending, pool: Pool, cache: Cache) -> Renderabl
     for heading, reasons in ("Skipped", plan.skipped), ("Cannot run", plan.faults):
         lines = [f"  {what}: {why.splitlines()[0]}" for what, why in reasons.items()]
         parts += [f"{heading}:", *lines, ""] if lines else []
-    total = sum(len(each.splits) for each in plan.configurations)
+    count, total = len(plan.configurations), sum(len(each.splits) for each in plan.configurations)
     parts.append(
-        f"{len(plan.configurations):,} configurations, {total:,} folds: "
+        f"{count:,} configuration{'s' * (count != 1)}, {total:,} fold{'s' * (total != 1)}: "
         f"{total - len(pending):,} already done, {len(pending):,} to run."
     )
     if pending:
