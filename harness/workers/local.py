@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from harness import machine
 from harness.store.cache import Cache
-from harness.workers.process import IDLE_MEMORY, Worker
+from harness.workers.process import IDLE_MEMORY, Worker, resident
 from harness.workers.task import Fault, Place, Task
 
 WATCH_SECONDS = 0.2
@@ -97,7 +97,8 @@ class LocalPool:
 
     def _relieve_memory(self) -> Task | None:
         """Estimates can be wrong. Stop the largest task, to run it later with the room it needs."""
-        held = {future: worker.memory() for future, (_, worker) in self._running.items()}
+        sizes = resident(worker for _, worker in self._running.values())
+        held = dict(zip(self._running, sizes, strict=True))
         if sum(held.values()) <= self.memory:
             return None
         future = max(held, key=lambda each: held[each])

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -53,17 +54,7 @@ class Worker:
     @property
     def reusable(self) -> bool:
         """False also when a large task has left it holding memory that others may need."""
-        return self.alive and self.memory() < 2 * IDLE_MEMORY
-
-    def memory(self) -> int:
-        """Resident bytes, with its children's and without the cache files that it has mapped."""
-        total = 0
-        with suppress(psutil.Error):
-            worker = psutil.Process(self._process.pid)
-            for process in [worker, *worker.children(recursive=True)]:
-                info = process.memory_info()
-                total += info.rss - getattr(info, "shared", 0)
-        return total
+        return self.alive and resident([self])[0] < 2 * IDLE_MEMORY
 
     def run(self, task: Task, place: Place) -> Any:
         """The task's answer, or a `Fault`."""
@@ -97,6 +88,18 @@ class Worker:
             self.kill()
             with suppress(OSError), self._process:
                 pass
+
+
+def resident(workers: Iterable[Worker]) -> list[int]:
+    """The bytes that each holds, with what it started and without the cache files that it maps."""
+    totals = {worker._process.pid: 0 for worker in workers}
+    # One pass for all of them: a large server has dozens of workers and thousands of processes.
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if (leader := os.getsid(pid)) in totals:
+                info = psutil.Process(pid).memory_info()
+                totals[leader] += info.rss - getattr(info, "shared", 0)
+    return list(totals.values())
 
 
 def _cause_of_death(status: int) -> str:
