@@ -130,7 +130,7 @@ def _simulate(home: Path, configurations: int) -> Store:
             dataset_digest=catalogue.digest, simulated=True, grouping="simulated", channel="grey",
             protocol=Protocol(), seed=0, device="cpu", precision="full", command="", created=0,
         )  # fmt: skip
-        store.begin(setup, catalogue)
+        store.begin((setup, catalogue))
         curves = ["loss", "accuracy", "val_loss", "val_accuracy"] if number % 2 else []
         for repeat, fold in np.ndindex(5, 5):
             tested = each[catalogue.groups % 5 == fold]

@@ -87,8 +87,8 @@ def pending_folds(plan: Plan, store: Store) -> Pending:
 
 
 def begin(plan: Plan, store: Store, *, lower_repeats: bool = True) -> None:
-    for each in plan.configurations:
-        store.begin(each.setup, each.data.catalogue, lower_repeats=lower_repeats)
+    planned = [(each.setup, each.data.catalogue) for each in plan.configurations]
+    store.begin(*planned, lower_repeats=lower_repeats)
 
 
 def stored_results(plan: Plan, store: Store) -> list[Result]:

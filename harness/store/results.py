@@ -49,11 +49,24 @@ class Store:
                 f"format {FORMAT}. Upgrade forensic-harness."
             )
 
-    def begin(self, setup: Setup, catalogue: Catalogue, *, lower_repeats: bool = True) -> None:
-        """Make this the current result of its configuration, keeping any folds that it has.
+    def begin(self, *planned: tuple[Setup, Catalogue], lower_repeats: bool = True) -> None:
+        """Make each the current result of its configuration, keeping any folds that it has.
 
         Without `lower_repeats`, a result that expects more repeats goes on expecting them.
         """
+        # A changed default gives a new identity under the old name, and a moved folder the reverse.
+        heirs: dict[str, str] = {}
+        for setup, catalogue in planned:
+            self._open(setup, catalogue, lower_repeats)
+            heirs[setup.key] = heirs[_shown_as(setup)] = setup.identity
+        for pointer in (self.root / "current").glob("[!.]*"):
+            with suppress(*DAMAGE):
+                key = pointer.read_text()
+                twins = {heirs.get(key), heirs.get(_shown_as(self._setup(key)))}
+                if twins - {None, pointer.name}:
+                    pointer.unlink()
+
+    def _open(self, setup: Setup, catalogue: Catalogue, lower_repeats: bool) -> None:
         _write(self.root / "format", f"{FORMAT}\n")
         try:
             self._catalogue(catalogue.digest)
@@ -73,13 +86,6 @@ class Store:
         setup = setup.model_copy(update={"protocol": protocol})
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
-        # A changed default gives a new identity under the old name, and a moved folder the reverse.
-        for pointer in (self.root / "current").glob("[!.]*"):
-            with suppress(*DAMAGE):
-                key = pointer.read_text()
-                twin = key == setup.key or _shown_as(self._setup(key)) == _shown_as(setup)
-                if twin and pointer.name != setup.identity:
-                    pointer.unlink()
 
     def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
         done = {(fold.repeat, fold.fold) for fold in self.folds(key)}
@@ -124,6 +130,12 @@ class Store:
     def current_keys(self) -> list[str]:
         return sorted({path.read_text() for path in (self.root / "current").glob("[!.]*")})
 
+    def is_current(self, setup: Setup) -> bool:
+        try:
+            return (self.root / "current" / setup.identity).read_text() == setup.key
+        except FileNotFoundError:
+            return False
+
     def all_keys(self) -> list[str]:
         """Superseded results too."""
         return sorted(path.parent.name for path in self.root.glob("*/setup.json"))
@@ -155,9 +167,9 @@ class Store:
         return self._catalogues[digest]
 
 
-def _shown_as(setup: Setup) -> tuple[Any, ...]:
+def _shown_as(setup: Setup) -> str:
     protocol = setup.protocol.model_dump(exclude={"repeats"})
-    return setup.title, protocol, setup.seed, setup.channel, setup.grouping
+    return repr((setup.title, protocol, setup.seed, setup.channel, setup.grouping))
 
 
 def _intact(paths: Iterable[Path]) -> dict[Path, Any]:

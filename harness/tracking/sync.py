@@ -40,9 +40,8 @@ class Sync:
             self._settled.pop(key, None)
         with closing(self._connect()) as backend:
             delivery = self._open(backend)
-            current = set(self._store.current_keys())
             if everything:
-                keys = self._unsettled(delivery, current)
+                keys = self._unsettled(delivery, set(self._store.current_keys()))
             errors = []
             for key in keys:
                 try:
@@ -59,7 +58,7 @@ class Sync:
         # Reading under the lock ensures that no other process has delivered anything newer.
         with self._locked():
             result = self._store.result(key)
-            superseded = key not in self._store.current_keys()
+            superseded = not self._store.is_current(result.setup)
             delivery.deliver(result, superseded, final)
             if result.complete:
                 self._settled[key] = delivery.backend.runs(delivery.main, key)

@@ -89,6 +89,6 @@ def make_result(
 
 
 def put_result(store, result):
-    store.begin(result.setup, result.catalogue)
+    store.begin((result.setup, result.catalogue))
     for outcome in (*result.folds, *result.failures):
         store.put(result.setup.key, outcome)

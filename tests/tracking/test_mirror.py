@@ -161,7 +161,7 @@ def test_superseding_is_undone_and_outlives_the_stored_result(store):
     old, new = stored(store, "a", 0.8, code="1"), stored(store, "a", 0.9, code="2")
     deliver()
     assert current() == [new.setup.key] * 6
-    store.begin(old.setup, old.catalogue)
+    store.begin((old.setup, old.catalogue))
     deliver()
     assert current() == [old.setup.key] * 6
     shutil.rmtree(".harness")
