@@ -8,11 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from benchmarks.plain_networks import Run, Work, for_plain_flatten, ours, plain
+from benchmarks.plain_networks import Run, Work, for_plain_flatten, ours, plain, warmed
 from benchmarks.rows import Row
 from harness_plugins.models.age_cnn import AgeCnn, branches
 
-STEPS = 4
+EPOCHS, BATCHES = 5, 6
+"""A tenth of the dating study's 285 steps, so the set-up weighs ten times more than there."""
+DRIFT = 0.02
+"""Plain torch's own loss moves by 0.5% in these steps when one layer starts 2e-7 larger."""
 
 
 class Plain(nn.Module):
@@ -38,24 +41,31 @@ class Plain(nn.Module):
 def alone(side: Callable[..., Run], *args: Any) -> Run:
     """In a process of its own, whose peak memory is then that side's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(side, *args).result()
+        return pool.submit(warmed, side, *args).result()
 
 
 def rows() -> Iterator[Row]:
     usual = "nn.Linear and torch.optim.SGD"
     for slots, name in [(1, "1 branch"), (5, "5 branches")]:
-        work = Work(AgeCnn(epochs=STEPS), slots, 128, 2)
+        work = Work(AgeCnn(epochs=EPOCHS), slots, 128, 2, BATCHES)
         mine, theirs, fused = (
             alone(ours, work),
             *(alone(plain, work, Plain, f) for f in (False, True)),
         )
-        title = f"age-cnn step, 128 px, batch 11, {name}"
-        yield Row(title, usual, theirs.step, mine.step, 5, mine.agrees(theirs))
-        yield Row(title, "the same with fused=True", fused.step, mine.step, 3, mine.agrees(fused))
+        title = f"age-cnn fit, 128 px, batch 11, {name}"
+        yield Row(title, usual, theirs.seconds, mine.seconds, 5, mine.agrees(theirs, DRIFT))
+        yield Row(
+            title,
+            "the same with fused=True",
+            fused.seconds,
+            mine.seconds,
+            3,
+            mine.agrees(fused, DRIFT),
+        )
     title = "age-cnn peak memory, 5 branches"
-    yield Row(title, usual, theirs.peak, mine.peak, 1 / 0.6, mine.agrees(theirs), "GB")
+    yield Row(title, usual, theirs.peak, mine.peak, 1 / 0.6, mine.agrees(theirs, DRIFT), "GB")
 
-    work = Work(AgeCnn(epochs=STEPS, branches="single"), 1, 128, 2, patches_per_cut=5)
+    work = Work(AgeCnn(epochs=EPOCHS, branches="single"), 1, 128, 2, BATCHES, patches_per_cut=5)
     mine, theirs = alone(ours, work), alone(plain, work, Plain)
-    title = "age-cnn:branches=single step, 128 px, batch 55"
-    yield Row(title, usual, theirs.step, mine.step, 3, mine.agrees(theirs))
+    title = "age-cnn:branches=single fit, 128 px, batch 55"
+    yield Row(title, usual, theirs.seconds, mine.seconds, 3, mine.agrees(theirs, DRIFT))

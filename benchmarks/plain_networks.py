@@ -1,7 +1,6 @@
-"""The same few steps of a network: through the product's `fit`, and in plain PyTorch.
+"""The same short fit of a network: through the product's `fit`, and in plain PyTorch.
 
-The training side is one batch, so that both start from the same weights, see the same samples in
-every step, and must give the same losses.
+Both start from the same weights and see the same batches, so they must give the same losses.
 """
 
 import resource
@@ -24,57 +23,74 @@ class Work(NamedTuple):
     slots: int
     side: int
     classes: int
+    batches: int
+    """In an epoch."""
     patches_per_cut: int = 1
 
     def training(self) -> harness.Training:
-        count = self.model.batch_size(self.patches_per_cut)
+        """Noise, with equally many samples of each class."""
+        count = self.batches * self.model.batch_size(self.patches_per_cut)
         shape = (count, self.slots, self.side, self.side)
         pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         cuts = np.arange(count) // self.patches_per_cut
         samples = harness.Samples.of(pixels)
         return harness.Training(samples, cuts % self.classes, cuts, cuts, cuts, self.classes)
 
+    def warm_up(self) -> "Work":
+        """One step, which loads the code and touches the memory, as a worker's first fold does."""
+        return self._replace(model=self.model.model_copy(update={"epochs": 1}), batches=1)
+
 
 class Run(NamedTuple):
-    step: float
-    """The median seconds of a step, without the first."""
+    seconds: float
     peak: float
     """The most gigabytes that the process has held."""
     losses: list[float]
+    """Of each epoch."""
 
     @classmethod
-    def of(cls, stamps: list[float], losses: list[float]) -> "Run":
+    def of(cls, seconds: float, losses: list[float]) -> "Run":
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         unit = 1 if sys.platform == "darwin" else 1024
-        return cls(float(np.median(np.diff(stamps))), peak * unit / 1e9, losses)
+        return cls(seconds, peak * unit / 1e9, losses)
 
-    def agrees(self, other: "Run") -> bool:
-        return np.allclose(self.losses, other.losses, rtol=1e-3, atol=1e-5)
+    def agrees(self, other: "Run", drift: float = 1e-3) -> bool:
+        """To rounding in the first epoch, and within `drift` once training has amplified it."""
+        gaps = np.abs(np.divide(self.losses, other.losses) - 1)
+        return bool(gaps[0] < 1e-4 and gaps.max() < drift)
+
+
+def warmed(side: Callable[..., Run], work: Work, *args: Any) -> Run:
+    side(work.warm_up(), *args)
+    return side(work, *args)
 
 
 def ours(work: Work) -> Run:
-    stamps = []
-
-    class TimedLog(type(harness.Context().log)):  # type: ignore[misc]
-        def epoch(self, **values: float) -> None:
-            stamps.append(time.perf_counter())
-            super().epoch(**values)
-
-    context = harness.Context(threads=torch.get_num_threads(), log=TimedLog())
-    work.model.fit(work.training(), context)
-    return Run.of(stamps, context.log.curves["loss"])
+    """All of `fit` is timed: scaling, building the network, drawing its weights, and the steps."""
+    train, context = work.training(), harness.Context(threads=torch.get_num_threads())
+    started = time.perf_counter()
+    work.model.fit(train, context)
+    return Run.of(time.perf_counter() - started, context.log.curves["loss"])
 
 
 def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) -> Run:
-    """`rewrite` turns the product's network, as it starts out, into the usual one."""
+    """`rewrite` turns the product's network, as it starts out, into the usual one.
+
+    So this side gains from the product's fast drawing of weights, and `rewrite` is not timed.
+    """
     model, train = work.model, work.training()
+    started = time.perf_counter()
     scaling = feed.Scaling.of(*model.scaling(train), "cpu")
     inputs = scaling(torch.from_numpy(train.samples.pixels()))
     labels = torch.from_numpy(train.labels)
     network = construct(model.build, train.samples.shape[1:], work.classes, "training")
     with torch.no_grad():
         model.calibrate(network, scaling(feed.few(train.samples, "cpu")))
+        building = time.perf_counter() - started
         network = rewrite(network)
+    orders = feed.epochs(train, False, np.random.default_rng(0))
+
+    started = time.perf_counter()
     optimiser = torch.optim.SGD(
         network.parameters(),
         model.rate,
@@ -82,16 +98,17 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
         weight_decay=model.weight_decay,
         fused=fused,
     )
-    criterion = nn.CrossEntropyLoss(1 / labels.bincount())
-    stamps, losses = [], []
-    for _ in range(model.epochs):
-        optimiser.zero_grad()
-        loss = criterion(network(inputs), labels)
-        loss.backward()
-        optimiser.step()
-        losses.append(loss.item())
-        stamps.append(time.perf_counter())
-    return Run.of(stamps, losses)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, model.schedule)
+    losses = [0.0] * model.epochs
+    for epoch in range(model.epochs):
+        for batch in torch.from_numpy(next(orders)).chunk(work.batches):
+            optimiser.zero_grad()
+            loss = nn.functional.cross_entropy(network(inputs[batch]), labels[batch])
+            loss.backward()
+            optimiser.step()
+            losses[epoch] += loss.item() / work.batches
+        schedule.step()
+    return Run.of(building + time.perf_counter() - started, losses)
 
 
 def for_plain_flatten(layer: nn.Linear, maps: int) -> None:
