@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.processes import HARNESS, measure, results
 from benchmarks.rows import Row, real_data
+from harness.store.results import HOME, Store
 
 METHODS = ("glcm-svm", "lbp-svm", "printer-cnn:depth=1")
 NOISE = 0.05
-"""The two sides draw their own folds and tiles, so their accuracies differ by about this."""
+"""Folds and tiles are shared, but not the random weights, batches and inner folds."""
 
 
 def rows() -> Iterator[Row]:
@@ -26,13 +27,17 @@ def rows() -> Iterator[Row]:
         print("The whole-command row needs HARNESS_TEST_DATA.", file=sys.stderr)
         return
     methods = [word for method in METHODS for word in ("--method", method)]
-    run = (HARNESS, "run", *methods, "--patcher", "tiles:size=64,cap=4", "--repeats", 1)
+    run = (HARNESS, "run", *methods, "--patcher", "tiles:size=64,stride=128", "--repeats", 1)
     with TemporaryDirectory() as warm, TemporaryDirectory() as folder:
         # Kernels are compiled once an installation, as libraries are built once.
         measure(*run, "--data", "sim-printers:printers=2,pages=2", "--folds", 2, cwd=warm)
         ours = measure(*run, "--data", data / "scanners", cwd=folder)
         found = {row["method"]: row["accuracy"] for row in results(folder)}
-    plain = measure(sys.executable, Path(__file__).with_name("plain_script.py"), data / "scanners")
+        result, folds = Store(folder / HOME).current()[0], Path(folder, "folds.json")
+        names = result.catalogue.names
+        folds.write_text(json.dumps([names[fold.tested].tolist() for fold in result.folds]))
+        script = Path(__file__).with_name("plain_script.py")
+        plain = measure(sys.executable, script, data / "scanners", folds)
     expected = json.loads(plain.output)
     print(f"Accuracies: harness {found}, plain {expected}", file=sys.stderr)
     yield Row(

@@ -1,6 +1,7 @@
 """The study that a competent user would write: GLCM, LBP and a CNN, in grouped folds.
 
-Usage: python plain_script.py FOLDER. It prints each method's accuracy per image as JSON.
+Usage: python plain_script.py FOLDER FOLDS.json, where the file lists each fold's test images.
+It prints each method's accuracy per image as JSON.
 """
 
 import json
@@ -18,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from torch import nn
 
-SIDE, TILES = 64, 4
+SIDE, STRIDE, TILES = 64, 128, 4
 PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "ASM")
 
 
@@ -47,6 +48,14 @@ def svm(x: np.ndarray, y: np.ndarray, groups: np.ndarray, test: np.ndarray) -> n
     )
 
 
+@torch.no_grad()
+def start(conv: nn.Conv2d, inputs: torch.Tensor) -> None:
+    """The documented start of `printer-cnn`: filters of mean zero, with a set output power."""
+    conv.weight -= conv.weight.mean((1, 2, 3), keepdim=True)
+    conv.weight *= (0.5 / nn.functional.conv2d(inputs, conv.weight).square().mean()).sqrt()
+    conv.bias.zero_()
+
+
 def cnn(x: np.ndarray, y: np.ndarray, groups: np.ndarray, test: np.ndarray) -> np.ndarray:
     inputs, tests = (torch.tensor((a - x.mean()) / x.std()).float()[:, None] for a in (x, test))
     labels = torch.tensor(y)
@@ -57,6 +66,7 @@ def cnn(x: np.ndarray, y: np.ndarray, groups: np.ndarray, test: np.ndarray) -> n
         nn.Flatten(),
         nn.Linear(32 * (SIDE // 2) ** 2, y.max() + 1),
     )
+    start(network[0], inputs[torch.randperm(len(inputs))[:64]])
     optimiser = torch.optim.SGD(network.parameters(), 0.001, 0.9, weight_decay=0.004)
     schedule = torch.optim.lr_scheduler.StepLR(optimiser, 10)
     criterion = nn.CrossEntropyLoss(1 / labels.bincount())
@@ -70,13 +80,13 @@ def cnn(x: np.ndarray, y: np.ndarray, groups: np.ndarray, test: np.ndarray) -> n
         return torch.cat([network(batch) for batch in tests.split(100)]).softmax(1).numpy()
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, folds: list[list[str]]) -> None:
     torch.manual_seed(0)
-    table, rng, tiles = pd.read_csv(folder / "manifest.csv"), np.random.default_rng(0), []
+    table, tiles = pd.read_csv(folder / "manifest.csv"), []
     for path in table["path"]:
         image = np.asarray(Image.open(folder / path).convert("L"))
-        grid = np.lib.stride_tricks.sliding_window_view(image, (SIDE, SIDE))[::SIDE, ::SIDE]
-        tiles += list(rng.permutation(grid.reshape(-1, SIDE, SIDE))[:TILES])
+        grid = np.lib.stride_tricks.sliding_window_view(image, (SIDE, SIDE))[::STRIDE, ::STRIDE]
+        tiles += list(grid.reshape(TILES, SIDE, SIDE))
     y, groups = (np.repeat(pd.factorize(table[column])[0], TILES) for column in ("label", "group"))
     methods = {
         "glcm-svm": (svm, np.array(Parallel(-1)(map(delayed(glcm), tiles)))),
@@ -84,7 +94,9 @@ def main(folder: Path) -> None:
         "printer-cnn:depth=1": (cnn, np.array(tiles)),
     }
     accuracies: dict[str, list[float]] = {name: [] for name in methods}
-    for train, test in StratifiedGroupKFold(5).split(y, y, groups):
+    for paths in folds:
+        test = np.repeat(table["path"].isin(paths).to_numpy(), TILES)
+        train = ~test
         for name, (method, x) in methods.items():
             scores = method(x[train], y[train], groups[train], x[test])
             named = scores.reshape(-1, TILES, scores.shape[1]).mean(axis=1).argmax(axis=1)
@@ -93,4 +105,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), json.loads(Path(sys.argv[2]).read_text()))
