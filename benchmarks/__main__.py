@@ -4,7 +4,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-from benchmarks.rows import Row
+from benchmarks.rows import Row, amount
 from harness.machine import environment
 
 TOPICS = (
@@ -12,16 +12,10 @@ TOPICS = (
 )  # fmt: skip
 
 
-def _amount(value: float, unit: str) -> str:
-    if unit == "s" and value < 1:
-        value, unit = value * 1000, "ms"
-    return f"{float(f'{value:.3g}'):,g} {unit}"
-
-
 def _line(row: Row) -> str:
     ratio = row.plain / row.ours
     verdict = "RESULTS DIFFER" if not row.agrees else "met" if ratio >= row.target else "missed"
-    amounts = f"{_amount(row.plain, row.unit)} | {_amount(row.ours, row.unit)}"
+    amounts = f"{amount(row.plain, row.unit)} | {amount(row.ours, row.unit)}"
     shown = f"{ratio:,.{1 if ratio < 20 else 0}f}x"
     return f"| {row.work} | {row.plain_code} | {amounts} | {shown} | {row.target:.3g}x, {verdict} |"
 

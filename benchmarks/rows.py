@@ -25,6 +25,12 @@ class Row:
     unit: str = "s"
 
 
+def amount(value: float, unit: str = "s") -> str:
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{float(f'{value:.3g}'):,g} {unit}"
+
+
 def timed(call: Callable[[], T], rounds: int = 3) -> tuple[float, T]:
     """The best wall time of a few rounds, and the last answer. Warm up before calling this."""
     times = []
