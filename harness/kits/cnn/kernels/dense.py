@@ -24,8 +24,9 @@ from harness.kits.cnn.kernels.simd import (
 )
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 
-SAMPLES, UNITS = (6, 4) if AVX512 else (4, 3)
-"""The forward tile: so many samples by so many units."""
+SAMPLES, UNITS = (6, 4) if AVX512 else (3, 3)
+"""The forward tile: so many samples by so many units. A tile that needs every register is far
+slower, since LLVM then keeps one of its sums in memory."""
 PAIRS = SAMPLES * UNITS
 SUMS = tuple(range(0, PAIRS * LANES, LANES))
 RUN = 640
@@ -33,6 +34,8 @@ RUN = 640
 so many stay in the first-level cache."""
 ROWS = 12 if AVX512 else 6
 """The backward tile: so many samples, or so many units, by `WIDTH` inputs."""
+DEPTH = 12 if AVX512 else 18
+"""The units that a tile of the input gradient sums before it is stored; a multiple of `ROWS`."""
 ADJACENT = tuple(range(ROWS))
 STACKED = tuple(range(0, ROWS * WIDTH, WIDTH))
 CACHED = 1 << 16
@@ -113,13 +116,13 @@ def backward_and_step(
             for at in range(0, width, WIDTH):
                 values = load(x, sample * inputs + start + at, WIDTH)
                 store(x_near, at * padded + sample * WIDTH, values)
-        for unit in range(0, units, ROWS):
-            rows = min(ROWS, units - unit)
+        for unit in range(0, units, DEPTH):
+            rows = min(DEPTH, units - unit)
             for at in range(0, width, WIDTH):
                 corner = unit * inputs + start + at
                 ahead = corner + 2 * WIDTH
                 if at + 2 * WIDTH >= width:
-                    ahead += ROWS * inputs - width
+                    ahead += DEPTH * inputs - width
                 for sample in range(0, padded, ROWS):
                     tile = blank(ROWS, WIDTH)
                     for row in range(rows):
@@ -127,22 +130,23 @@ def backward_and_step(
                         where = (unit + row) * padded + sample
                         tile = add_outer(tile, by_unit, ADJACENT, where, weights)
                     put(x_grad_near, STACKED, at * padded + sample * WIDTH, tile, unit > 0)
-                tile = blank(ROWS, WIDTH)
-                for sample in range(batch):
-                    values = load(x_near, at * padded + sample * WIDTH, WIDTH)
-                    where = unit * padded + sample * ROWS
-                    tile = add_outer(tile, by_sample, ADJACENT, where, values)
-                put(step, STACKED, 0, tile, False)
-                for row in range(rows):
-                    for line in range(0, WIDTH, LINE):
-                        prefetch(weight, ahead + row * inputs + line)
-                        prefetch(velocity, ahead + row * inputs + line)
-                    here = corner + row * inputs
-                    weights = load(weight, here, WIDTH)
-                    change = add_scaled(load(step, row * WIDTH, WIDTH), decay, weights)
-                    change = add_scaled(change, momentum, load(velocity, here, WIDTH))
-                    store(velocity, here, change)
-                    store(weight, here, add_scaled(weights, -rate, change))
+                for top in range(0, rows, ROWS):
+                    tile = blank(ROWS, WIDTH)
+                    for sample in range(batch):
+                        values = load(x_near, at * padded + sample * WIDTH, WIDTH)
+                        where = (unit + top) * padded + sample * ROWS
+                        tile = add_outer(tile, by_sample, ADJACENT, where, values)
+                    put(step, STACKED, 0, tile, False)
+                    for row in range(top, min(top + ROWS, rows)):
+                        for line in range(0, WIDTH, LINE):
+                            prefetch(weight, ahead + row * inputs + line)
+                            prefetch(velocity, ahead + row * inputs + line)
+                        here = corner + row * inputs
+                        weights = load(weight, here, WIDTH)
+                        change = add_scaled(load(step, (row - top) * WIDTH, WIDTH), decay, weights)
+                        change = add_scaled(change, momentum, load(velocity, here, WIDTH))
+                        store(velocity, here, change)
+                        store(weight, here, add_scaled(weights, -rate, change))
         for sample in range(batch):
             for at in range(0, width, WIDTH):
                 values = load(x_grad_near, at * padded + sample * WIDTH, WIDTH)
