@@ -98,7 +98,9 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
         weight_decay=model.weight_decay,
         fused=fused,
     )
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, model.schedule)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: model.schedule(step / work.batches)
+    )
     losses = [0.0] * model.epochs
     for epoch in range(model.epochs):
         for batch in torch.from_numpy(next(orders)).chunk(work.batches):
@@ -106,8 +108,8 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
             loss = nn.functional.cross_entropy(network(inputs[batch]), labels[batch])
             loss.backward()
             optimiser.step()
+            schedule.step()
             losses[epoch] += loss.item() / work.batches
-        schedule.step()
     return Run.of(building + time.perf_counter() - started, losses)
 
 

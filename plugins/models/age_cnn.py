@@ -52,7 +52,7 @@ class AgeCnn(harness.Model):
     branches: Literal["multi", "single"] = "multi"
     """An independent branch for each slot, or one branch that is fed every patch."""
     recipe: Literal["default", "published"] = "default"
-    """`published`: weights from N(0, 0.08), pixels in [0, 1], and the loss on the softmax."""
+    """`published`: N(0, 0.08) weights, pixels in [0, 1], loss on the softmax, a constant rate."""
     batch: int = Field(11, ge=1)
     """The most samples in a step; with one branch, times the patcher's slots."""
     weight_decay: float = Field(0.005, ge=0)
@@ -93,6 +93,10 @@ class AgeCnn(harness.Model):
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut
+
+    def schedule(self, epoch: float) -> float:
+        """At a constant rate, a fit that has learned can relapse just before it is scored."""
+        return min(1, 2 - 2 * epoch / self.epochs) if self.recipe == "default" else 1.0
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return super().loss(logits.softmax(1) if self.recipe == "published" else logits, labels)
