@@ -118,13 +118,17 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(blow):
 def test_twenty_kills_at_random_moments_lose_and_duplicate_nothing():
     words = (*RUN, "--method", "debug:seconds=0.3", "--repeats", 50)
     rng, kept = random.Random(0), {}
-    for _ in range(20):
+    for kill in range(20):
         process = start(*words, **QUIET)
-        time.sleep(rng.uniform(0.2, 5))
+        if kill % 2:
+            # Amid the folds, however long this machine takes to start.
+            wait_until(lambda done=kept: len(scores()) > len(done))
+        time.sleep(rng.uniform(0, 1 if kill % 2 else 5))
         assert process.poll() is None
         process.kill()
         process.wait()
-        assert kept.items() <= (kept := scores()).items()
+        before, kept = kept, scores()
+        assert before.items() <= kept.items()
     assert kept
     wait_until(workers_gone)
     assert command(*words).code == 0
