@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 from benchmarks.rows import Row, amount
-from harness.machine import environment
+from harness.core.machine import environment
 
 TOPICS = (
     "age_cnn", "printer_cnn", "features", "svm", "selection", "defects", "tracking", "commands",

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.rows import Row, timed
-from harness.contracts.method import Log
-from harness.folds.protocol import Protocol
-from harness.store.records import Catalogue, Fold, Part, Setup
+from harness.core.method import Log
+from harness.core.protocol import Protocol
+from harness.core.records import Catalogue, Fold, Part, Setup
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import QUIET, Tracking

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from harness.analysis.export import visible
 from harness.analysis.paired import Pair, all_pairs
 from harness.analysis.summary import comparable, summarise
-from harness.store.records import Result
+from harness.core.records import Result
+from harness.core.text import visible
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from harness.analysis.findings import Audits, conclusions, headline, p_text
 from harness.analysis.paired import Pair, Unpaired
 from harness.analysis.ranking import heading, lines, narrow_table
 from harness.analysis.stats import MARGIN
-from harness.errors import InputError, bullets, suggest
-from harness.store.records import Part, Result
+from harness.core.errors import InputError, bullets, suggest
+from harness.core.records import Part, Result
 
 VERDICTS = {1: "better", 0: "cannot be told apart", -1: "worse"}
 PAIR_HEADS = ["lead", "95% interval", "Holm p", "P(<, =, >) %"]

@@ -8,9 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.core.text import visible
+
 Rows = Sequence[Mapping[str, Any]]
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # Braces stop `[` and `*` from becoming arguments of the line break before them.
@@ -24,11 +25,6 @@ LATEX = str.maketrans(
         "|": r"\textbar{}",
     }
 )
-
-
-def visible(text: str) -> str:
-    """The text with its control characters spelled out, so that none acts on a terminal."""
-    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def columns(rows: Rows) -> list[str]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from harness.analysis.board import Board, Entry
-from harness.analysis.export import visible
 from harness.analysis.paired import Pair, Unpaired, compare_pair
 from harness.analysis.stats import ALPHA, binomial_interval
+from harness.core.text import visible
 
 CLOSE = 0.02
 """A control this near the winner is about as good, however significant the gap."""

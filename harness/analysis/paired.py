@@ -10,8 +10,8 @@ import numpy as np
 
 from harness.analysis.stats import ALPHA, Difference, holm, nearly_constant, paired_test, sign_test
 from harness.analysis.summary import balanced_scores, design
-from harness.errors import InputError
-from harness.store.records import Result
+from harness.core.errors import InputError
+from harness.core.records import Result
 
 Places = tuple[tuple[int, int], ...]
 """(repeat, fold) of some folds."""

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.analysis.board import Board, Entry, boards
-from harness.analysis.export import visible
 from harness.analysis.findings import Finding, cautions, ceiling_note
-from harness.store.records import Result
+from harness.core.records import Result
+from harness.core.text import visible
 
 STYLES = {"plain": "", "warning": "yellow", "alarm": "bold red"}
 

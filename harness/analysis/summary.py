@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.metrics import fold_metrics
 from harness.analysis.stats import Interval, score_interval
-from harness.store.records import Catalogue, Fold, Result
+from harness.core.records import Catalogue, Fold, Result
+from harness.evaluation.metrics import fold_metrics
 
 
 def summarise(result: Result) -> dict[str, Any]:

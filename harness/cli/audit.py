@@ -30,9 +30,9 @@ def audit(
     format: o.Formats = Format.table,
 ) -> None:
     """Test whether a method's score rests on the device, or on brightness, the scene or luck."""
-    from harness.audit import run as auditing
-    from harness.grid.request import Request
-    from harness.runner.run import Means
+    from harness.commands.audit import run as auditing
+    from harness.commands.run import Means
+    from harness.planning.grid.request import Request
 
     axes = ([data], [patcher] if patcher else [], [method], plugin or ())
     request = Request(

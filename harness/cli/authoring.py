@@ -16,7 +16,7 @@ def new(
     ] = False,
 ) -> None:
     """Write a working plugin to start from."""
-    from harness.authoring.new import write_plugin
+    from harness.commands.authoring.new import write_plugin
 
     path = write_plugin(kind, name, package=package)
     use = {"patcher": f"--patcher {name} --method lbp-svm", "dataset": f"--data {name}"}.get(
@@ -34,7 +34,7 @@ def check(
     plugin: o.Plugins = None,
 ) -> None:
     """Test a plugin against the contract that fair results depend on."""
-    from harness.authoring.checks import checks
+    from harness.commands.authoring.checks import checks
 
     every, failed = checks(target, plugin or ()), 0
     for each in every:

@@ -9,10 +9,10 @@ import typer
 from harness.cli import options as o
 from harness.cli import output
 from harness.cli.verdicts import verdict_table
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.runner.dataset import Opened
+    from harness.planning.dataset import Opened
 
 
 def inspect(
@@ -28,13 +28,13 @@ def inspect(
     ),
 ) -> None:
     """Show a dataset's classes, groups, sizes and duplicates, and what a patcher cuts."""
-    from harness.audit.giveaways import check_duplicates, check_metadata, metadata
-    from harness.audit.picture import draw_patches
-    from harness.grid.request import Request
-    from harness.grid.spec import label_of, wishes
-    from harness.runner.dataset import open_dataset
-    from harness.runner.planner import Planner
-    from harness.runner.run import Means
+    from harness.commands.audit.giveaways import check_duplicates, check_metadata, metadata
+    from harness.commands.audit.picture import draw_patches
+    from harness.commands.run import Means
+    from harness.planning.dataset import open_dataset
+    from harness.planning.grid.request import Request
+    from harness.planning.grid.spec import label_of, wishes
+    from harness.planning.planner import Planner
     from harness.store.results import Store
 
     axes = ([data], [patcher or "*"], (), plugin or ())

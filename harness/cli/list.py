@@ -7,7 +7,7 @@ import typer
 
 from harness.cli import options as o
 from harness.cli.output import Format, emit, out
-from harness.errors import InputError, suggest
+from harness.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from harness.registry.registry import Entry

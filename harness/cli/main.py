@@ -24,7 +24,7 @@ from harness.cli import (
 )
 from harness.cli.list import list_components
 from harness.cli.output import err
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 app = typer.Typer(
     help="Compare CNNs with handcrafted baselines in image forensics. Start with: harness run",

@@ -2,16 +2,14 @@
 
 import sys
 from enum import StrEnum
-from typing import Any
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Column, Table
-from rich.text import Text
 
-from harness.analysis.export import Rows, cell, columns, to_csv, to_json, to_latex, visible
+from harness.analysis.export import Rows, cell, columns, to_csv, to_json, to_latex
+from harness.core.console import PlainConsole
 
-PIPED_WIDTH = 1000
 NO_RESULTS = "This folder has no results yet. Try: harness run --grid quick"
 
 
@@ -20,17 +18,6 @@ class Format(StrEnum):
     csv = "csv"
     json = "json"
     latex = "latex"
-
-
-class PlainConsole(Console):
-    """Prints a string as it is: a file name is never markup, an emoji or an escape sequence."""
-
-    def __init__(self, *, stderr: bool) -> None:
-        width = None if (sys.stderr if stderr else sys.stdout).isatty() else PIPED_WIDTH
-        super().__init__(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
-
-    def render_str(self, text: str, **options: Any) -> Text:
-        return super().render_str("\n".join(map(visible, text.split("\n"))), **options)
 
 
 out = PlainConsole(stderr=False)

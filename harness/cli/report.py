@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import output
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 
 def report(

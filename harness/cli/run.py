@@ -33,8 +33,8 @@ def run(
 ) -> None:
     """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
     from harness.analysis.ranking import ranking
-    from harness.grid.request import Request
-    from harness.runner import run as runner
+    from harness.commands import run as runner
+    from harness.planning.grid.request import Request
 
     axes = (data or (), patcher or (), method or (), plugin or ())
     request = Request(

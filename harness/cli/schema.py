@@ -5,6 +5,6 @@ import json
 
 def schema() -> None:
     """Print the JSON schema of grid files, for an editor to check and complete them."""
-    from harness.grid.schema import Grid
+    from harness.planning.grid.schema import Grid
 
     print(json.dumps(Grid.model_json_schema(), indent=2))

@@ -15,9 +15,9 @@ def simulate(
     plugin: o.Plugins = None,
 ) -> None:
     """Write a simulator's images and their manifest to a folder."""
+    from harness.core.errors import InputError
     from harness.data.simulate import write_simulation
-    from harness.errors import InputError
-    from harness.grid.spec import label_of, wishes
+    from harness.planning.grid.spec import label_of, wishes
     from harness.registry.registry import Registry
 
     wish, *_ = wishes(name, "dataset", Registry(plugin or ()))

@@ -8,7 +8,7 @@ import typer
 from harness.cli import options as o
 from harness.cli import output
 from harness.cli.output import Format, emit, err
-from harness.errors import InputError, bullets
+from harness.core.errors import InputError, bullets
 
 
 def train(
@@ -26,9 +26,9 @@ def train(
     timeout: o.Timeout = None,
 ) -> None:
     """Fit one configuration on all the images, and save it for `harness predict`."""
-    from harness.grid.request import Request
-    from harness.runner.run import Means
-    from harness.trained import train as training
+    from harness.commands import train as training
+    from harness.commands.run import Means
+    from harness.planning.grid.request import Request
     from harness.workers.task import Fault
 
     axes = ([data], [patcher] if patcher else [], [method], plugin or ())
@@ -58,7 +58,7 @@ def predict(
     format: o.Formats = Format.table,
 ) -> None:
     """Label new images with a saved model."""
-    from harness.trained.predict import Predictor
+    from harness.commands.predict import Predictor
 
     predictor = Predictor(model, plugin or (), device)
     rows, refusals = predictor.predict(paths)

@@ -13,7 +13,7 @@ def ui(
     ] = 5000,
 ) -> None:
     """Browse and compare the results in MLflow."""
-    from harness.errors import InputError
+    from harness.core.errors import InputError
     from harness.store.results import Store
     from harness.tracking.mirror import Mirror
     from harness.tracking.server import HOST, free_port, serving

@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from harness.audit.verdict import Verdict
+from harness.commands.audit.verdict import Verdict
 
 _WORDS = {
     True: ("passed", "green"),

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harness.core.digest import digest
+from harness.core.records import Catalogue
 from harness.data.listing import Listing, class_order
 from harness.data.pixels import Pixels
-from harness.digest import digest
-from harness.store.records import Catalogue
 
 
 def copies(pixels: Pixels) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
 from harness.data.header import Header
 
 BAND_PIXELS = 1 << 17

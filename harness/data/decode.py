@@ -12,11 +12,11 @@ from typing import BinaryIO, Protocol, get_args
 
 import numpy as np
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
+from harness.core.errors import InputError, suggest
 from harness.data.header import Header as Header
 from harness.data.header import Unreadable, exotic
 from harness.data.suffixes import RAW
-from harness.errors import InputError, suggest
 
 SIGNATURES = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pnm>P[1-6][\s#])"

@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.contracts.dataset import Record
-from harness.data.spelling import tidy
+from harness.core.dataset import Record
+from harness.core.errors import InputError
+from harness.core.spelling import tidy
 from harness.data.suffixes import READABLE, REFUSED
-from harness.errors import InputError
 
 MAX_IMAGES = 2_000_000
 JUNK_FOLDERS = frozenset(

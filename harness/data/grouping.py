@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from harness.contracts.dataset import Record
-from harness.data.spelling import key_form, tidy
-from harness.errors import InputError, bullets, suggest
+from harness.core.dataset import Record
+from harness.core.errors import InputError, bullets, suggest
+from harness.core.spelling import key_form, tidy
 
 
 def groups_by(records: Sequence[Record], group_by: str) -> tuple[list[str], str]:

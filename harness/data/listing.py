@@ -8,13 +8,13 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
-from harness.contracts.dataset import Record
+from harness.core.dataset import Record
+from harness.core.errors import InputError, bullets, suggest
+from harness.core.spelling import folded, tidy
 from harness.data.dates import naive
 from harness.data.folders import MAX_IMAGES, folder_records, walk
 from harness.data.grouping import groups_by
 from harness.data.manifest import manifest_records
-from harness.data.spelling import folded, tidy
-from harness.errors import InputError, bullets, suggest
 
 UNGROUPED = "each image is its own group"
 _JUNK = re.compile(r"\._.*|\.ds_store|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)

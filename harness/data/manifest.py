@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from harness.contracts.dataset import Record
+from harness.core.dataset import Record
+from harness.core.errors import InputError, bullets
+from harness.core.spelling import folded, tidy
 from harness.data.dates import parse_times
 from harness.data.folders import MAX_IMAGES, record_name
-from harness.data.spelling import folded, tidy
 from harness.data.table import read_table
-from harness.errors import InputError, bullets
 
 
 def manifest_records(manifest: Path, check_groups: bool = True) -> list[Record]:

@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
-from harness.contracts.dataset import Dataset, Record
-from harness.data.channel import Channel
+from harness.core.channel import Channel
+from harness.core.dataset import Dataset, Record
+from harness.core.digest import digest, short
+from harness.core.errors import InputError, bullets
+from harness.core.machine import cores
 from harness.data.pack import Pack, write_pack
-from harness.digest import digest, short
-from harness.errors import InputError, bullets
-from harness.machine import cores
 from harness.registry.shipping import Shipped
 from harness.registry.sources import closure
 from harness.store.cache import Cache

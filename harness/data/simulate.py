@@ -4,10 +4,10 @@ import csv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness.contracts.dataset import Dataset, Record
+from harness.core.dataset import Dataset, Record
+from harness.core.errors import InputError
+from harness.core.machine import cores
 from harness.data.listing import listing_of
-from harness.errors import InputError
-from harness.machine import cores
 
 MARK = "SIMULATED.txt"
 """A folder that holds this file is reported as simulated data."""

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from harness.data.spelling import key_form, tidy
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.spelling import key_form, tidy
 
 MAX_BYTES = 200_000_000
 HEADER_ROWS = 50

@@ -8,12 +8,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from harness.contracts.patcher import Patcher
-from harness.contracts.samples import Samples
+from harness.core.digest import short
+from harness.core.errors import Inapplicable
+from harness.core.patcher import Patcher
+from harness.core.samples import Samples
 from harness.data.pack import Pack, write_pack
 from harness.data.pixels import Origin, Pixels, load_pixels
-from harness.digest import short
-from harness.errors import Inapplicable
 from harness.patches.features import CachedFeatures
 from harness.patches.layout import Placed, cut_image, place
 from harness.registry.shipping import Shipped

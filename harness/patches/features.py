@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from harness.contracts.samples import BATCH_PIXELS, Extractor, Samples
-from harness.digest import short
+from harness.core.digest import short
+from harness.core.samples import BATCH_PIXELS, Extractor, Samples
 from harness.store.cache import Cache
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.contracts.patcher import Patcher
-from harness.contracts.samples import ArraySource, Samples
-from harness.digest import seed_of
-from harness.errors import Inapplicable
+from harness.core.digest import seed_of
+from harness.core.errors import Inapplicable
+from harness.core.patcher import Patcher
+from harness.core.samples import ArraySource, Samples
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from harness.digest import short
+from harness.core.digest import short
 from harness.registry.sources import Source, closure
 
 

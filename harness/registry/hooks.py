@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from harness.contracts.dataset import Dataset
-    from harness.contracts.method import Method
-    from harness.contracts.patcher import Patcher
+    from harness.core.dataset import Dataset
+    from harness.core.method import Method
+    from harness.core.patcher import Patcher
 
 hookspec = pluggy.HookspecMarker("harness")
 hookimpl = pluggy.HookimplMarker("harness")

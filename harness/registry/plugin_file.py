@@ -7,7 +7,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
-from harness.digest import short
+from harness.core.digest import short
 from harness.registry.sources import Source, closure, spec_of
 
 PREFIX = "harness_file_"

@@ -14,11 +14,11 @@ from typing import Literal
 
 import pluggy
 
-from harness.contracts.component import Component, Kind
-from harness.contracts.dataset import Dataset
-from harness.contracts.method import Method
-from harness.contracts.patcher import Patcher
-from harness.errors import InputError, suggest
+from harness.core.component import Component, Kind
+from harness.core.dataset import Dataset
+from harness.core.errors import InputError, suggest
+from harness.core.method import Method
+from harness.core.patcher import Patcher
 from harness.registry import hooks
 from harness.registry.plugin_file import forget_helpers, import_file
 

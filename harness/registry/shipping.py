@@ -9,12 +9,12 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from harness.contracts.component import Component
-from harness.digest import short
-from harness.errors import InputError
+from harness.core.component import Component
+from harness.core.digest import short
+from harness.core.errors import InputError
+from harness.core.files import atomic
 from harness.registry.fingerprint import fingerprint, importable
 from harness.registry.sources import Source, serve
-from harness.store.files import atomic
 
 C = TypeVar("C", bound=Component)
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from harness.analysis.board import Board, Entry
-from harness.analysis.export import visible
 from harness.analysis.summary import balanced_scores
+from harness.core.text import visible
 from harness.report import drawing
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LETTER, MUTED, SERIES, WIDTH, Plot
 

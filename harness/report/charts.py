@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from harness.analysis.board import Board, Entry
-from harness.analysis.export import visible
+from harness.core.text import visible
 from harness.report import drawing
 from harness.report.boxplots import without
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LINE, MUTED, SERIES, WIDTH, Plot

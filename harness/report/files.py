@@ -11,12 +11,12 @@ from harness.analysis.comparison import PAIR_HEADS, pair_figures, pair_rows
 from harness.analysis.export import Rows, to_csv, to_latex
 from harness.analysis.findings import Audits
 from harness.analysis.ranking import figures, shows_periods
+from harness.core.files import atomic
+from harness.core.records import Result
 from harness.report import drawing, methods, tables
 from harness.report.drawing import Plot
 from harness.report.maps import defect_rows
 from harness.report.page import plots
-from harness.store.files import atomic
-from harness.store.records import Result
 
 MOST_CONFUSIONS = 3
 """Drawn as PDF. The tables have them all."""

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from harness.analysis.board import Board, Entry
-from harness.analysis.export import visible
+from harness.core.records import Catalogue
+from harness.core.text import visible
 from harness.report import drawing
 from harness.report.drawing import LETTER, LINE, SERIES, WIDTH, Plot
-from harness.store.records import Catalogue
 
 MOST_PATCHERS = 18
 MOST_MAPS = 3

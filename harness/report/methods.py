@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from harness.analysis.board import Board
-from harness.analysis.export import visible
-from harness.store.records import Part
+from harness.core.records import Part
+from harness.core.text import visible
 
 
 def paragraph(board: Board) -> str:

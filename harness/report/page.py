@@ -10,15 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.analysis import findings, ranking
 from harness.analysis.board import Board, boards
-from harness.analysis.export import visible
 from harness.analysis.findings import Audits
+from harness.core.files import atomic
+from harness.core.records import Result
+from harness.core.text import visible
 from harness.report import methods, tables
 from harness.report.boxplots import box_plots
 from harness.report.charts import charts
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
-from harness.store.files import atomic
-from harness.store.records import Result
 
 MOST_RANKED = 15
 """Lower ranks are folded away, but for the controls and what is unfinished."""

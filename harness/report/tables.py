@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from harness.analysis.board import Board, Entry
-from harness.analysis.export import visible
 from harness.analysis.findings import gap_text
-from harness.analysis.metrics import confusion
+from harness.core.text import visible
+from harness.evaluation.metrics import confusion
 from harness.report import drawing
 from harness.report.drawing import INK, LETTER, WIDTH
 

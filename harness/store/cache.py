@@ -15,8 +15,8 @@ import numpy as np
 import xxhash
 from filelock import FileLock, Timeout
 
-from harness.errors import InputError
-from harness.store.files import PARTIAL, atomic
+from harness.core.errors import InputError
+from harness.core.files import PARTIAL, atomic
 
 Build = Callable[[BinaryIO], dict[str, Any]]
 """Writes the payload, and returns the small arrays that describe it."""

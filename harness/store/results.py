@@ -20,12 +20,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from harness.contracts.method import Log
-from harness.errors import InputError
-from harness.folds.split import Split
+from harness.core.errors import InputError
+from harness.core.files import atomic
+from harness.core.method import Log
+from harness.core.records import Catalogue, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
-from harness.store.files import atomic
-from harness.store.records import Catalogue, Failure, Fold, Result, Setup
 
 FORMAT = 1
 HOME = Path(".harness")

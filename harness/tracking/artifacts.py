@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from harness.analysis.export import to_csv
-from harness.analysis.metrics import confusion, fold_metrics
-from harness.store.records import Catalogue, Failure, Fold, Result
+from harness.core.records import Catalogue, Failure, Fold, Result
+from harness.evaluation.metrics import confusion, fold_metrics
 from harness.tracking.entries import safe_key
 from harness.tracking.pictures import confusion_picture, curves_picture
 

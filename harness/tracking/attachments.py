@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel
 
-from harness.store.files import atomic
+from harness.core.files import atomic
 from harness.tracking.entries import digest, safe_key, texts
 
 ATTACHED = "harness.attached"

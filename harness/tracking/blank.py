@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.store.files import atomic
+from harness.core.files import atomic
 from harness.tracking.entries import Beat
 from harness.tracking.settings import QUIET
 

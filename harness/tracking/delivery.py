@@ -7,8 +7,8 @@ Each is written last, so whatever an interruption leaves is recognised and redon
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.errors import InputError
-from harness.store.records import Result
+from harness.core.errors import InputError
+from harness.core.records import Result
 from harness.tracking import artifacts, layout
 from harness.tracking.attachments import ATTACHED, Attached, Attachments
 from harness.tracking.entries import Backend, Beat, Run, digest

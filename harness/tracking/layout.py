@@ -6,9 +6,9 @@ import sys
 import time
 from collections.abc import Mapping
 
-from harness.analysis.metrics import fold_metrics
 from harness.analysis.summary import summarise
-from harness.store.records import Failure, Fold, Result, Setup
+from harness.core.records import Failure, Fold, Result, Setup
+from harness.evaluation.metrics import fold_metrics
 from harness.tracking.entries import KEY, MAX_NAME, NAME, Point, clip, digest, safe_key, texts
 
 VERSION = 1

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.tracking.settings import QUIET, VARIABLE, Tracking
 
 HOST = "127.0.0.1"

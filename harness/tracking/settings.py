@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
-from harness.data.settings_file import load_settings
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.settings_file import load_settings
 from harness.tracking.entries import MAX_VALUE, safe_key
 
 FILE = Path("mlflow.yaml")

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.store.results import Store
 from harness.tracking.attachments import Attachments
 from harness.tracking.blank import ensure_store

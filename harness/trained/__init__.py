@@ -1,1 +1,1 @@
-"""Models fitted on all the data: saving, loading and labelling new images."""
+"""The loader that every saved model's MLmodel file names, so it cannot move."""

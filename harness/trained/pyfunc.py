@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from harness.errors import InputError, bullets
-from harness.trained.predict import Predictor
-from harness.trained.saved import load_card
+from harness.commands.predict import Predictor
+from harness.core.errors import InputError, bullets
+from harness.store.models import load_card
 
 
 class PathModel:

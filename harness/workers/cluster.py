@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from harness import machine
-from harness.errors import InputError
+from harness.core import machine
+from harness.core.errors import InputError
 from harness.store.cache import Cache
 from harness.workers.process import Worker
 from harness.workers.task import Fault, Place, Task

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import Any, Self
 
-from harness import machine
+from harness.core import machine
 from harness.store.cache import Cache
 from harness.workers.process import IDLE_MEMORY, Worker, resident
 from harness.workers.task import Fault, Place, Task

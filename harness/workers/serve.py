@@ -9,7 +9,7 @@ import traceback
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.workers.task import Fault
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.store.cache import Cache
 
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from harness.cli.compare import compare
 from harness.cli.report import report
 from harness.cli.results import results
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.store.results import Store
 from support.results import make_result, put_result
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from harness.analysis.board import boards
-from harness.contracts.method import Log
+from harness.core.method import Log
 from harness.report.files import export_files
 from harness.report.maps import defect_rows
 from harness.report.page import plots, write_report

@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from harness.analysis.paired import Unpaired, all_pairs, compare_pair
 from harness.analysis.stats import binomial_interval, paired_test
 from harness.analysis.summary import above_chance, comparable, design, interval, ranked, summarise
-from harness.folds.protocol import Protocol
+from harness.core.protocol import Protocol
 from support.results import make_catalogue, make_result
 from support.study import changed, failed, ungrouped
 

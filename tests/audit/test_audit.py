@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from harness.audit.alterations import ALTERATIONS, erase
-from harness.audit.permutation import permute
+from harness.commands.audit.alterations import ALTERATIONS, erase
+from harness.commands.audit.permutation import permute
 from support.runs import command, rows, save, write_images
 
 pytestmark = pytest.mark.usefixtures("workdir")

@@ -10,11 +10,11 @@ import pytest
 
 import harness
 from harness.cli.main import COMMANDS
-from harness.folds.protocol import Protocol
-from harness.grid.request import Request
-from harness.grid.schema import BUILTIN, Block, Grid
+from harness.commands.run import Means
+from harness.core.protocol import Protocol
+from harness.planning.grid.request import Request
+from harness.planning.grid.schema import BUILTIN, Block, Grid
 from harness.registry.registry import Registry
-from harness.runner.run import Means
 from support.runs import command, rows
 
 ROOT = Path(__file__).parents[2]

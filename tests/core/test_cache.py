@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.contracts.samples import Samples
+from harness.core.samples import Samples
 from harness.data.pack import Pack, write_pack
 from harness.patches.features import CachedFeatures
 from harness.store.cache import Cache

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import InputError
-from harness.folds.protocol import Protocol
-from harness.folds.split import make_splits
+from harness.core.errors import InputError
+from harness.core.protocol import Protocol
+from harness.protocols.split import make_splits
 from support.results import make_catalogue
 
 

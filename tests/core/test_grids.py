@@ -5,13 +5,13 @@ import jsonschema
 import pytest
 import yaml
 
-from harness.errors import InputError
-from harness.grid.request import Request
-from harness.grid.schema import BUILTIN
-from harness.grid.spec import label_of, wishes
+from harness.commands.run import Means
+from harness.core.errors import InputError
+from harness.planning.grid.request import Request
+from harness.planning.grid.schema import BUILTIN
+from harness.planning.grid.spec import label_of, wishes
+from harness.planning.planner import Planner
 from harness.registry.registry import Registry
-from harness.runner.planner import Planner
-from harness.runner.run import Means
 from harness.store.results import Store
 from support.runs import command
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel, Field, field_validator
 
 from harness import InputError
-from harness.data.settings_file import load_settings
+from harness.core.settings_file import load_settings
 
 
 class Block(BaseModel):

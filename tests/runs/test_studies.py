@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.grid.request import Request
-from harness.runner.planner import Planner
-from harness.runner.run import Means
+from harness.commands.run import Means
+from harness.planning.grid.request import Request
+from harness.planning.planner import Planner
 from harness.store.results import Store
 from support.runs import mlflow_runs
 

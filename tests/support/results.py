@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from harness.contracts.method import Log
-from harness.folds.protocol import Protocol
-from harness.store.records import Catalogue, Fold, Part, Result, Setup
+from harness.core.method import Log
+from harness.core.protocol import Protocol
+from harness.core.records import Catalogue, Fold, Part, Result, Setup
 
 
 def digest(*parts):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.contracts.method import Log
-from harness.store.records import Failure
+from harness.core.method import Log
+from harness.core.records import Failure
 from support.results import make_catalogue, make_result, part
 
 

@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from pathlib import Path
 
-from harness.store.records import Failure
+from harness.core.records import Failure
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking

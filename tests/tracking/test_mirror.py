@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
-from harness.contracts.method import Log
+from harness.core.method import Log
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking

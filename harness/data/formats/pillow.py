@@ -11,7 +11,7 @@ from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows
 from harness.data.formats.jpeg_tables import tables_digest
 from harness.data.formats.markers import require_end

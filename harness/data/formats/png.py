@@ -7,7 +7,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
 from harness.data.colour import Colours, flatten
 from harness.data.formats.markers import require_end
 from harness.data.header import Header, dots_per_inch, exotic, require_page, truncated

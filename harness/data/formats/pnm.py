@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows
 from harness.data.header import Header, Unreadable, exotic, require_page, truncated
 

@@ -10,7 +10,7 @@ import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, TIFF, TiffFile, TiffPage
 
-from harness.data.channel import Channel
+from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows, flatten
 from harness.data.formats.jpeg_tables import tables_digest
 from harness.data.formats.tiff_colours import colours_of

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from harness.contracts.method import Context
+from harness.core.method import Context
 from harness.kits.cnn import blocks, wide
 from harness.kits.cnn.kernels.support import empty
 from harness.kits.cnn.kernels.uniform import fill_uniform

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from harness.contracts.method import Training
-from harness.contracts.samples import Samples
+from harness.core.method import Training
+from harness.core.samples import Samples
 
 RESIDENT_PIXELS = 1 << 28
 """A training side up to this size is kept on the device; a larger one is read step by step."""

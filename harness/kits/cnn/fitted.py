@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.contracts.method import Context
-from harness.contracts.samples import Samples
-from harness.errors import Inapplicable
+from harness.core.errors import Inapplicable
+from harness.core.method import Context
+from harness.core.samples import Samples
 from harness.kits.cnn.building import Builder, Shape, accelerate, construct, forward
 from harness.kits.cnn.feed import Scaling
 from harness.kits.cnn.precision import repeatable

@@ -8,9 +8,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from harness.contracts.component import Kind
-from harness.contracts.method import Context, Cost, Method, Training, Workload
-from harness.contracts.samples import Samples
+from harness.core.component import Kind
+from harness.core.method import Context, Cost, Method, Training, Workload
+from harness.core.samples import Samples
 from harness.kits.cnn import feed, precision, sizing, trainer
 from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.sgd import SGD

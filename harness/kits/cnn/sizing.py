@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from torch import nn
 
-from harness.contracts.method import Cost, Workload
-from harness.errors import Inapplicable
+from harness.core.errors import Inapplicable
+from harness.core.method import Cost, Workload
 from harness.kits.cnn import blocks, feed, wide
 from harness.kits.cnn.building import construct, seeded
 from harness.kits.cnn.tracing import Trace, trace

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.contracts.method import Context, Training
+from harness.core.method import Context, Training
 from harness.kits.cnn import feed, precision
 from harness.kits.cnn.blocks import all_compiled
 from harness.kits.cnn.building import accelerate, construct, forward, seeded

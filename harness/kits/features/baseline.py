@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import PositiveInt, field_validator
 
-from harness.contracts.method import Context, Cost, Log, Method, Training, Workload
-from harness.contracts.samples import Samples
-from harness.errors import Inapplicable, InputError, suggest
+from harness.core.errors import Inapplicable, InputError, suggest
+from harness.core.method import Context, Cost, Log, Method, Training, Workload
+from harness.core.samples import Samples
 from harness.kits.features import estimate, estimators, inner, nystroem, scaling, svm, tuning
 from harness.kits.features.kernel import scale_gamma
 from harness.kits.features.selection import Fusion, check_criterion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.contracts.method import Workload
+from harness.core.method import Workload
 from harness.kits.features import inner, nystroem
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.kits.features.inner import InnerFolds
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import Inapplicable
+from harness.core.errors import Inapplicable
 from harness.kits.features import estimators, searches, svm
 from harness.kits.features.inner import InnerFolds
 from harness.kits.features.kernel import scale_gamma

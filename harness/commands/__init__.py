@@ -1,0 +1,1 @@
+"""The Python API: each command, without its options and printing."""

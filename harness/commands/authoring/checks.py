@@ -1,0 +1,71 @@
+"""The contract checks that apply to a plugin, for `harness check` and for pytest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.commands.authoring import data_checks, method_checks
+from harness.commands.authoring.rule import CheckFailed
+from harness.core.component import Component
+from harness.core.errors import InputError, suggest
+from harness.planning.grid.spec import Wish, label_of, name_of, wishes
+from harness.registry.registry import AXES, Registry
+
+_RULES = {
+    "dataset": data_checks.DATASET_CHECKS,
+    "patcher": data_checks.PATCHER_CHECKS,
+    "method": method_checks.CHECKS,
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One rule of the contract, for one component."""
+
+    component: Component
+    rule: Callable[[Any], None]
+
+    def __str__(self) -> str:
+        return f"{label_of(self.component)} {self.rule.__name__}"
+
+    def run(self) -> None:
+        """Raise an `AssertionError` that says how to fix it, unless the rule holds."""
+        try:
+            self.rule(self.component)
+        except CheckFailed:
+            raise
+        except Exception as error:
+            raise CheckFailed(f"It raised {type(error).__name__}: {error}") from error
+
+
+def checks(
+    target: str | Path | Component | type[Component], plugins: Sequence[Path] = ()
+) -> list[Check]:
+    """For every component and variant in a plugin file, or for one by name, class or instance."""
+    components = [target] if isinstance(target, Component) else _components(target, plugins)
+    return [Check(each, rule) for each in components for rule in _RULES[AXES[each.kind]]]
+
+
+def _components(target: str | Path | type[Component], plugins: Sequence[Path]) -> list[Component]:
+    if isinstance(target, type):
+        classes = [target]
+    elif str(target).endswith(".py"):
+        registry = Registry([*plugins, Path(target)])
+        for broken in registry.broken:
+            if broken.source == str(Path(target)):
+                raise InputError(str(broken))
+        classes = [e.cls for e in registry.entries.values() if e.source == str(Path(target))]
+        if not classes:
+            raise InputError(f"The hooks in {target} return no component.")
+    else:
+        registry, name = Registry(plugins), name_of(str(target))
+        axes = [axis for axis, known in registry.entries if known == name.lower()]
+        if not axes:
+            causes = "".join(f"\n{broken}" for broken in registry.broken)
+            known = suggest(name, [entry.cls.name for entry in registry.entries.values()])
+            raise InputError(f"There is no plugin file or component '{name}'. {known}{causes}")
+        if name != target:
+            return [w.build() for axis in axes for w in wishes(str(target), axis, registry)]
+        classes = [registry.find(axis, name).cls for axis in axes]
+    return [Wish(cls, variant).build() for cls in classes for variant in cls.variants]

@@ -1,1 +1,0 @@
-"""What a plugin implements, and the records that it is handed."""

@@ -1,0 +1,161 @@
+"""The records that a run stores, and that tracking and analysis read."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from harness.core.digest import short
+from harness.core.method import Log
+from harness.core.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The images of a dataset, without their pixels. Each array has one entry an image."""
+
+    digest: str
+    """SHA-256 over every image's name, pixels, label and group."""
+    names: np.ndarray
+    labels: np.ndarray
+    """Indices into `classes`."""
+    groups: np.ndarray
+    """Indices into `group_names`."""
+    classes: tuple[str, ...]
+    group_names: tuple[str, ...]
+    ordered: bool
+    """True when `classes` runs from earliest to latest."""
+    preview: np.ndarray
+    """The first image, shrunk to `uint8` for drawing on."""
+    preview_shape: tuple[int, int]
+    """That image's real (height, width)."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Indices of images. `repeat` and `fold` count from 1."""
+
+    repeat: int
+    fold: int
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    quota: tuple[int, int] | None = None
+    """For a hold-out: how many training and test samples a class to draw from those images."""
+
+    def digest(self, catalogue_digest: str) -> str:
+        return short(catalogue_digest, self.train, self.validation, self.test, self.quota)
+
+
+class Part(BaseModel):
+    """A dataset, patcher or method as it was run."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: str
+    """As it is written on the command line: `tiles:size=128`."""
+    name: str
+    params: dict[str, Any] = {}
+    """Every parameter, defaults included."""
+    code: str = ""
+    """The digest of the code that computes it, and of any file among its parameters."""
+
+
+class Setup(BaseModel):
+    """One configuration: everything that its folds share."""
+
+    model_config = ConfigDict(frozen=True)
+
+    key: str
+    """Covers all that decides a score, except the number of repeats."""
+    identity: str
+    """Covers what was asked for. A new `key` for one identity supersedes the old."""
+    dataset: Part
+    patcher: Part
+    method: Part
+    family: Literal["cnn", "baseline", "control"]
+    dataset_digest: str
+    simulated: bool
+    grouping: str
+    """In words, such as "column 'group'" or "each image is its own group"."""
+    channel: str
+    protocol: Protocol
+    seed: int
+    device: str
+    """`cpu` or `cuda`."""
+    precision: str
+    command: str
+    """A command line that repeats the run."""
+    created: float
+    boxes: list[tuple[int, int, int, int, int]] = []
+    """(top, left, height, width, slot) of the patches on the catalogue's preview image."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset.label} | {self.patcher.label} | {self.method.label}"
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A finished fold. `repeat` and `fold` count from 1."""
+
+    repeat: int
+    fold: int
+    split: str
+    """A digest of the data and its division. Two folds can be paired only when it is equal."""
+    tested: np.ndarray
+    """Indices into the catalogue."""
+    scores: np.ndarray
+    """(tested images, classes): the mean of each image's sample scores."""
+    sample_accuracy: float
+    train_images: int
+    train_samples: int
+    test_samples: int
+    fit_seconds: float
+    score_seconds: float
+    finished: float
+    """Seconds since the epoch."""
+    log: Log
+    environment: dict[str, str]
+    """Library versions, hardware and threads of the worker."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The last attempt at a fold, which gave no score. The next run tries it again."""
+
+    repeat: int
+    fold: int
+    error: str
+    details: str
+    """The traceback, if there was one."""
+    finished: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """A configuration with the folds that it has so far, in order."""
+
+    setup: Setup
+    catalogue: Catalogue
+    folds: tuple[Fold, ...]
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def folds_expected(self) -> int:
+        return self.setup.protocol.repeats * self.setup.protocol.per_repeat
+
+    @property
+    def complete(self) -> bool:
+        return len(self.folds) == self.folds_expected
+
+    def first(self, repeats: int) -> Self:
+        """The same result, as if only this many repeats had been asked for."""
+        protocol = self.setup.protocol.model_copy(update={"repeats": repeats})
+        return replace(
+            self,
+            setup=self.setup.model_copy(update={"protocol": protocol}),
+            folds=tuple(f for f in self.folds if f.repeat <= repeats),
+            failures=tuple(f for f in self.failures if f.repeat <= repeats),
+        )

@@ -1,0 +1,1 @@
+"""Fitting and scoring one fold, deciding on its images, and the metrics."""

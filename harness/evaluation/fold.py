@@ -1,0 +1,179 @@
+"""One job: fit on one side of a split, and score the other. Runs in a worker."""
+
+import json
+import random
+import sys
+import time
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.core.digest import seed_of, short
+from harness.core.machine import environment
+from harness.core.method import Context, Method, Training, Workload
+from harness.core.records import Fold, Split
+from harness.core.samples import Samples
+from harness.patches.cut import Cut, Layouts, load_layouts, load_samples
+from harness.protocols.split import draw
+from harness.registry.shipping import Shipped
+from harness.registry.sources import closure
+from harness.workers.task import Place
+
+
+@dataclass(frozen=True)
+class Job:
+    """Plain data: it can be sent anywhere."""
+
+    cut: Cut
+    method: Shipped[Method]
+    workload: Workload
+    precision: str
+    dataset_digest: str
+    labels: np.ndarray
+    groups: np.ndarray
+    ordered: bool
+    split: Split
+    seed: int
+
+
+@cache
+def core_digest() -> str:
+    """Of the code that turns images and a method into a fold's scores."""
+    return short([source.text for source in closure([__name__], own={"harness"})])
+
+
+class Trial:
+    """A job's method and data, opened."""
+
+    def __init__(self, job: Job, place: Place) -> None:
+        self.job = job
+        if job.cut.core != core_digest():
+            raise RuntimeError("this worker has another version of forensic-harness than the run")
+        self.method = job.method.load()
+        if (precision := self.method.precision_on(job.workload)) != job.precision:
+            raise RuntimeError(
+                f"this worker would compute in {precision} and the run is in {job.precision}; "
+                "on mixed hardware, set precision=float32"
+            )
+        self.jointly = self.method.reads() == "slots"
+        self.layouts: Layouts = load_layouts(job.cut, place.cache)
+        self.samples = load_samples(
+            job.cut, place.cache, jointly=self.jointly, owner=job.method.inputs
+        )
+        self.per_cut = 1 if self.jointly else self.layouts.slots
+        self.images = np.repeat(self.layouts.images, self.per_cut)
+        self.context = Context(job.seed, job.workload.device, place.threads)
+
+    def rows(self, images: np.ndarray, quota: int | None = None) -> np.ndarray:
+        """The samples of these images; under a quota, the same ones for every method."""
+        cuts = np.flatnonzero(np.isin(self.layouts.images, images))
+        if quota is not None:
+            rng = np.random.default_rng(seed_of("quota", self.job.cut.seed, images))
+            cuts = draw(cuts, self.job.labels[self.layouts.images[cuts]], quota, rng)
+        return (cuts[:, None] * self.per_cut + np.arange(self.per_cut)).ravel()
+
+    def training(self, rows: np.ndarray, validation: Training | None = None) -> Training:
+        job, images = self.job, self.images[rows]
+        return Training(
+            samples=self.samples[rows],
+            labels=job.labels[images],
+            groups=job.groups[images],
+            images=images,
+            cuts=rows // self.per_cut,
+            classes=job.workload.classes,
+            ordered=job.ordered,
+            strips=job.workload.strips,
+            validation=validation,
+        )
+
+    @cached_property
+    def train_rows(self) -> np.ndarray:
+        split = self.job.split
+        return self.rows(split.train, split.quota and split.quota[0])
+
+    def fit(self) -> Any:
+        withheld = self.job.split.validation
+        validation = self.training(self.rows(withheld)) if withheld.size else None
+        return fit_method(self.method, self.training(self.train_rows, validation), self.context)
+
+    def score(self, fitted: Any, samples: Samples) -> np.ndarray:
+        return score_samples(self.method, fitted, samples, self.context, self.job.workload.classes)
+
+
+def fit_method(method: Method, train: Training, context: Context) -> Any:
+    """Also seeds the global generators, for plugins that reach for them."""
+    random.seed(context.seed)
+    np.random.seed(context.seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(context.seed)
+    fitted = method.fit(train, context)
+    if torch or "torch" not in sys.modules:
+        return fitted
+    # The fit imported torch itself and so ran unseeded, which later ones in this process do not.
+    for logged in vars(context.log).values():
+        logged.clear()
+    return fit_method(method, train, context)
+
+
+def score_samples(
+    method: Method, fitted: Any, samples: Samples, context: Context, classes: int
+) -> np.ndarray:
+    scores = np.asarray(method.score(fitted, samples, context), np.float64)
+    if scores.shape != (len(samples), classes):
+        raise ValueError(
+            f"{method.name} gave scores of shape {scores.shape}; it must give a row a sample and "
+            f"a column a class, here {(len(samples), classes)}"
+        )
+    if not np.isfinite(scores).all():
+        raise ValueError(
+            f"{method.name} gave NaN or infinite scores; guard its divisions and logarithms, "
+            "or lower its learning rate"
+        )
+    return scores
+
+
+def fuse(scores: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The images, and for each the mean of its samples' scores."""
+    tested, owners, counts = np.unique(images, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(tested), scores.shape[1]))
+    np.add.at(sums, owners, scores)
+    return tested, sums / counts[:, None]
+
+
+def run_fold(job: Job, place: Place) -> Fold:
+    trial, started = Trial(job, place), time.perf_counter()
+    fitted = trial.fit()
+    return score_fold(trial, fitted, time.perf_counter() - started)
+
+
+def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
+    job, split = trial.job, trial.job.split
+    rows = trial.rows(split.test, split.quota and split.quota[1])
+    # Images are listed class by class, so their order would give the labels away.
+    rows = np.random.default_rng(job.seed).permutation(rows)
+    started = time.perf_counter()
+    scores = trial.score(fitted, trial.samples[rows])
+    score_seconds = time.perf_counter() - started
+    try:
+        json.dumps(vars(trial.context.log))
+    except TypeError as error:
+        raise ValueError(f"a logged table may hold only numbers and text: {error}") from None
+    tested, fused = fuse(scores, trial.images[rows])
+    return Fold(
+        repeat=split.repeat,
+        fold=split.fold,
+        split=split.digest(job.dataset_digest),
+        tested=tested,
+        scores=fused,
+        sample_accuracy=float((scores.argmax(axis=1) == job.labels[trial.images[rows]]).mean()),
+        train_images=len(np.unique(trial.images[trial.train_rows])),
+        train_samples=len(trial.train_rows),
+        test_samples=len(rows),
+        fit_seconds=fit_seconds,
+        score_seconds=score_seconds,
+        finished=time.time(),
+        log=trial.context.log,
+        environment=environment(job.workload.device) | {"threads": str(trial.context.threads)},
+    )

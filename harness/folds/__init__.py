@@ -1,1 +1,0 @@
-"""Splitting images into training and test sides."""

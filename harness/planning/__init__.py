@@ -1,0 +1,1 @@
+"""From a grid to configurations, with their cost and their order."""

@@ -1,0 +1,117 @@
+"""Opening a dataset for a run: listed, decoded, grouped and checked."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.core.component import Component
+from harness.core.dataset import Dataset
+from harness.core.errors import InputError
+from harness.core.records import Catalogue, Part
+from harness.data.catalogue import catalogue_of
+from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
+from harness.data.pixels import Origin, Pixels, load_pixels
+from harness.data.simulate import MARK
+from harness.planning.grid.schema import Grid
+from harness.planning.grid.spec import Wish, label_of
+from harness.registry.shipping import Shipped
+from harness.workers.local import LocalPool
+from harness.workers.task import Fault, Place, Task
+
+CROP_SIDE = 200
+"""Images up to this size are taken for ready-cut crops, and not cut again by default."""
+LEAKY_SIDE = 224
+"""Up to this size, the largest that crops usually have, images must come with groups."""
+
+
+def usual_side(pixels: Pixels) -> float:
+    return float(np.median(pixels.pack.shapes.max(axis=1)))
+
+
+@dataclass(frozen=True)
+class Opened:
+    part: Part
+    identity: object
+    """What makes it the same dataset in a later run, whatever has become of its images."""
+    listing: Listing
+    origin: Origin
+    pixels: Pixels
+    catalogue: Catalogue
+    grouping: str
+    simulated: bool
+    patcher_defaults: dict[str, Any]
+
+    @property
+    def crops(self) -> bool:
+        return usual_side(self.pixels) <= CROP_SIDE
+
+    @property
+    def default_patcher(self) -> str:
+        return "whole" if self.crops else "tiles"
+
+    @property
+    def may_leak(self) -> bool:
+        return self.listing.grouping == UNGROUPED and usual_side(self.pixels) <= LEAKY_SIDE
+
+
+def part_of(component: Component, shipped: Shipped[Any]) -> Part:
+    params = component.model_dump(mode="json")
+    return Part(label=label_of(component), name=component.name, params=params, code=shipped.inputs)
+
+
+def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
+    shipped, defaults = None, {}
+    identity: object
+    if isinstance(source, Path):
+        listing = list_records(source, grid.group_by)
+        real = source.resolve()
+        real = real.parent if real.name.lower() == "manifest.csv" else real
+        part, identity = Part(label=str(source), name=real.stem), os.path.relpath(real)
+        simulated = ((real if real.is_dir() else real.parent) / MARK).exists()
+    else:
+        dataset: Dataset = source.build()
+        shipped = Shipped.of(dataset)
+        part = part_of(dataset, shipped)
+        identity = [part.name, part.params]
+        try:
+            listing = listing_of(dataset.records(), grid.group_by)
+            simulated, defaults = dataset.simulated, dict(dataset.patcher_defaults())
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"The dataset {part.label} failed: {error!r}") from error
+    origin = Origin.of(listing.records, shipped, grid.channel)
+    if pool.cache.find("pixels", origin.key) is None:
+        [(_, fault)] = pool.run([Task(_decode, origin)])
+        if isinstance(fault, Fault):
+            raise InputError(f"{part.label}: {fault.error}")
+    pixels = load_pixels(origin, pool.cache)
+    grouped = grid.protocol.grouped
+    return Opened(
+        part,
+        identity,
+        listing,
+        origin,
+        pixels,
+        catalogue_of(listing, pixels, grid.order, grouped=grouped),
+        listing.grouping if grouped else "ungrouped: split at random across groups",
+        simulated,
+        defaults,
+    )
+
+
+def refuse_leaky_crops(data: Opened, grid: Grid) -> None:
+    if data.may_leak and grid.group_by is None and grid.protocol.grouped:
+        raise InputError(
+            f"{data.part.label} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "
+            "groups, so crops of one page could fall on both sides of a fold and inflate the "
+            "scores. Put each page's crops in a subfolder, or give --group-by COLUMN or REGEX. "
+            "If no two come from the same page, say --group-by image."
+        )
+
+
+def _decode(origin: Origin, place: Place) -> None:
+    load_pixels(origin, place.cache)

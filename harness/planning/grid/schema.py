@@ -1,0 +1,86 @@
+"""What a grid file may say."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from harness.core.channel import Channel
+from harness.core.errors import InputError, suggest
+from harness.core.protocol import Protocol
+from harness.core.settings_file import load_settings
+
+BUILTIN = Path(__file__).with_name("builtin")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _one_or_more(item: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [item, {"type": "array", "items": item}]})
+
+
+_SPEC = {
+    "description": "name, name:key=value,key=value, or a mapping in which a list is a sweep",
+    "anyOf": [{"type": "string"}, {"type": "object", "required": ["name"]}],
+}
+Specs = Annotated[list[str | dict[str, Any]], BeforeValidator(_listed), _one_or_more(_SPEC)]
+Names = Annotated[list[str], BeforeValidator(_listed), _one_or_more({"type": ["string", "number"]})]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class Block(_Strict):
+    """The cross product of datasets, patchers and methods."""
+
+    data: Specs = []
+    """In place of the grid's datasets."""
+    patchers: Specs = []
+    """Without any, the dataset's default: `whole` for ready-cut crops, otherwise `tiles`, and
+    also `crop-five` for a method that reads slots jointly."""
+    crop_patchers: Specs = []
+    """In place of `patchers` on ready-cut crops."""
+    methods: Specs = Field(min_length=1)
+    exclude: Names = []
+    """Names to leave out: registered datasets, and patchers or methods that `*` would match."""
+    optional: bool = False
+    """Skip, rather than refuse, what this block names but the data does not allow."""
+
+
+class Shrunk(_Strict):
+    """Smaller numbers for the protocol."""
+
+    repeats: int | None = Field(None, ge=1)
+    train: int | None = Field(None, ge=1)
+    test: int | None = Field(None, ge=1)
+
+
+class Grid(_Strict):
+    """What to compare, and under which protocol."""
+
+    blocks: list[Block] = Field(min_length=1)
+    data: Specs = ["*"]
+    """Folders, manifests or registered datasets. Paths are relative to the grid file."""
+    protocol: Protocol = Protocol()
+    without_data: Shrunk = Shrunk()
+    """Changes to the protocol when `--data` is not given, to suit the grid's own small data."""
+    seed: int = Field(0, ge=0)
+    group_by: str | None = None
+    """A manifest column, a regular expression on file names, or `image`."""
+    order: Names = []
+    """The classes from earliest to latest, where the data has no `time`."""
+    channel: Channel = "grey"
+    plugins: Names = []
+    """Plugin files, relative to the grid file."""
+
+
+def load_grid(name: str) -> tuple[Grid, Path]:
+    """A built-in grid or a file, and the folder that its paths are relative to."""
+    builtin = {path.stem: path for path in BUILTIN.glob("*.yaml")}
+    path = builtin.get(name.lower(), Path(name))
+    if not path.is_file():
+        raise InputError(f"There is no grid or grid file '{name}'. {suggest(name, builtin)}")
+    return load_settings(path, Grid), Path() if name.lower() in builtin else path.parent

@@ -1,0 +1,126 @@
+"""Components as they are written: `name:key=value`, a mapping with sweeps, `*`, or an object."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from harness.core.component import Component
+from harness.core.errors import InputError, suggest
+from harness.registry.registry import Axis, Registry, validate
+
+MAX_CONFIGURATIONS = 2000
+Spec = str | Path | Mapping[str, Any] | Component | type[Component]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A component that was asked for, before a dataset has had its say on the defaults."""
+
+    cls: type[Component]
+    params: Mapping[str, Any] = field(default_factory=dict)
+    named: bool = True
+    """False when `*` or an optional block chose it, so that it may be skipped."""
+
+    def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
+        fields = self.cls.model_fields
+        for key in self.params.keys() - fields.keys():
+            raise InputError(f"{self.cls.name} has no parameter '{key}'. {suggest(key, fields)}")
+        suited = {key: value for key, value in (defaults or {}).items() if key in fields}
+        try:
+            component = self.cls(**suited | dict(self.params))
+        except ValidationError as error:
+            causes = "; ".join(map(_cause, error.errors()))
+            raise InputError(f"{self.cls.name}: {causes}.") from None
+        component._written = tuple(self.params)
+        return component
+
+
+def label_of(component: Component) -> str:
+    """How to write it on the command line."""
+    values = component.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    values = {key: values[key] for key in component._written if key in values} | values
+    texts = (f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in values.items())
+    return f"{component.name}:{','.join(texts)}".removesuffix(":")
+
+
+def wishes(spec: Spec, axis: Axis, registry: Registry, base: Path = Path()) -> Iterator[Wish]:
+    """Everything that one entry stands for. Files among its parameters are relative to `base`."""
+    if isinstance(spec, Component):
+        validate(type(spec), axis)
+        yield Wish(type(spec), {key: value for key, value in spec if key in spec.model_fields_set})
+        return
+    if not isinstance(spec, str | Mapping):
+        validate(spec, axis)
+        yield Wish(spec)  # type: ignore[arg-type]
+        return
+    name, sweeps = _parse(spec)
+    if math.prod(map(len, sweeps.values())) > MAX_CONFIGURATIONS:
+        raise InputError(
+            f"The sweep of {name} is past the limit of {MAX_CONFIGURATIONS:,} configurations."
+        )
+    classes = [e.cls for e in registry.on(axis)] if name == "*" else [registry.find(axis, name).cls]
+    for values in product(*sweeps.values()):
+        params = dict(zip(sweeps, values, strict=True))
+        if name != "*":
+            yield Wish(classes[0], _placed(classes[0], params, base))
+            continue
+        for key in params.keys() - {key for cls in classes for key in cls.model_fields}:
+            raise InputError(f"No {axis} has the parameter '{key}'.")
+        for cls in classes:
+            shared = _placed(cls, {k: v for k, v in params.items() if k in cls.model_fields}, base)
+            yield from (Wish(cls, {**variant, **shared}, named=False) for variant in cls.variants)
+
+
+def name_of(spec: Spec) -> str:
+    if isinstance(spec, Mapping):
+        spec = str(next((value for key, value in spec.items() if _key(key) == "name"), ""))
+    return spec.partition(":")[0].strip() if isinstance(spec, str) else ""
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[-\s]", "_", text.strip().lower())
+
+
+def _parse(spec: str | Mapping[str, Any]) -> tuple[str, dict[str, list[Any]]]:
+    pairs = [("name", spec)] if isinstance(spec, str) else [(_key(k), v) for k, v in spec.items()]
+    text = dict(pairs).get("name")
+    if not isinstance(text, str):
+        raise InputError(f"The entry {spec} needs a name, as in {{name: tiles, size: [64, 128]}}.")
+    name, _, written = text.partition(":")
+    pairs = [(key, value) for key, value in pairs if key != "name"]
+    for item in filter(str.strip, written.split(",")):
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"In '{text}', write '{item.strip()}' as key=value.")
+        pairs.append((_key(key), value.strip()))
+    sweeps: dict[str, list[Any]] = {}
+    for key, given in pairs:
+        if key in sweeps or given == []:
+            raise InputError(f"In '{text}', give '{key}' exactly once, with a value.")
+        sweeps[key] = given if isinstance(given, list) else [given]
+    return name.strip(), sweeps
+
+
+def _placed(cls: type[Component], params: dict[str, Any], base: Path) -> dict[str, Any]:
+    """With keys spelt as the class spells them, and its files found from `base`."""
+    spelt = {_key(key): key for key in cls.model_fields}
+    params = {spelt.get(key, key): value for key, value in params.items()}
+    files = [key for key, about in cls.model_fields.items() if _takes_path(about.annotation)]
+    return params | {key: base / params[key] for key in files if isinstance(params.get(key), str)}
+
+
+def _takes_path(annotation: Any) -> bool:
+    return annotation is Path or any(map(_takes_path, get_args(annotation)))
+
+
+def _cause(error: Any) -> str:
+    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    if error["type"] == "missing":
+        return f"'{error['loc'][0]}' must be given"
+    return f"{error['loc'][0]}={error['input']}: {message}" if error["loc"] else message

@@ -1,0 +1,1 @@
+"""Ways to divide images into training and test sides, one class a file."""

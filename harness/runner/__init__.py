@@ -1,1 +1,0 @@
-"""Planning jobs and running them in worker processes."""

@@ -1,0 +1,136 @@
+"""A model's folder.
+
+model.json    what it is, what it was trained on, and its plain numbers and strings
+fitted.npz    its arrays; or fitted.pkl, for a plugin whose state is not a dict of arrays
+seen.npy      the SHA-256 of each training image
+code/         the plugin files that it needs, if any
+MLmodel       makes the folder an MLflow model
+"""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from pydantic import BaseModel
+
+from harness.core.channel import Channel
+from harness.core.component import Component
+from harness.core.digest import short
+from harness.core.errors import InputError
+from harness.core.records import Part
+from harness.registry.fingerprint import fingerprint
+from harness.store.results import DAMAGE
+
+FORMAT = 1
+
+
+class Validation(BaseModel):
+    """How the same configuration did in cross-validation on the same images."""
+
+    error: float
+    """One minus the balanced accuracy."""
+    low: float
+    high: float
+    protocol: str
+    grouping: str
+
+
+class State(BaseModel):
+    """How the fitted state was saved, and its plain numbers and strings."""
+
+    pickled: bool = False
+    values: dict[str, bool | int | float | str | None] = {}
+
+
+class Card(BaseModel):
+    """The content of model.json."""
+
+    format: int = FORMAT
+    dataset: str
+    dataset_digest: str
+    simulated: bool
+    classes: list[str]
+    ordered: bool
+    channel: Channel
+    bits: int
+    seed: int
+    patcher: Part | None
+    """None: whole images. For both parts, `code` is `plugin_digest`."""
+    method: Part
+    image_size: tuple[int, int] | None
+    """The (height, width) that every image must have, for a position-bound method."""
+    patch_size: tuple[int, int] | None
+    """The same for every patch, for a network."""
+    plugin_files: list[str] = []
+    validation: Validation | None = None
+    environment: dict[str, str] = {}
+    state: State = State()
+
+
+def is_builtin(cls: type[Component]) -> bool:
+    return cls.__module__.startswith("harness_plugins.")
+
+
+def plugin_digest(cls: type[Component]) -> str:
+    """Of a plugin's own files. Built-ins have none: their models open in every later release."""
+    own = (s for s in fingerprint(cls)[1] if not s.module.startswith(("harness.", "harness_plug")))
+    return "" if is_builtin(cls) else short(sorted(source.text for source in own))
+
+
+def save_state(folder: Path, dumped: Any) -> State:
+    if not (isinstance(dumped, dict) and all(map(_is_plain, dumped.items()))):
+        (folder / "fitted.pkl").write_bytes(cloudpickle.dumps(dumped))
+        return State(pickled=True)
+    values = {k: v for k, v in dumped.items() if not isinstance(v, np.ndarray | np.generic)}
+    # Prefixed, since a key such as `file` would be taken for an argument.
+    np.savez(folder / "fitted.npz", **{f"_{k}": v for k, v in dumped.items() if k not in values})
+    return State(values=values)
+
+
+def save_card(folder: Path, card: Card) -> None:
+    (folder / "model.json").write_text(card.model_dump_json(indent=1), encoding="utf-8")
+
+
+def load_card(folder: Path) -> Card:
+    path = folder / "model.json"
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a model: it has no model.json. `harness train` makes one."
+        )
+    try:
+        if (version := _Stamp.model_validate_json(path.read_bytes()).format) != FORMAT:
+            raise InputError(
+                f"{folder} has format {version}, and this release reads format {FORMAT}. "
+                "Upgrade forensic-harness."
+            )
+        return Card.model_validate_json(path.read_bytes())
+    except DAMAGE as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def load_state(folder: Path, state: State, cls: type[Component]) -> Any:
+    if state.pickled and is_builtin(cls):
+        raise InputError(
+            f"{folder} asks to load a pickle, which {cls.name} never saves. It is not opened."
+        )
+    try:
+        if state.pickled:
+            return pickle.loads((folder / "fitted.pkl").read_bytes())
+        with np.load(folder / "fitted.npz", allow_pickle=False) as archive:
+            return {key[1:]: array[()] for key, array in archive.items()} | state.values
+    except (*DAMAGE, pickle.UnpicklingError) as error:
+        raise InputError(f"The model in {folder} is damaged: {error}") from None
+
+
+class _Stamp(BaseModel):
+    format: int
+
+
+def _is_plain(item: tuple[Any, Any]) -> bool:
+    key, value = item
+    if isinstance(value, np.ndarray | np.generic):
+        return isinstance(key, str) and not value.dtype.hasobject
+    finite = isinstance(value, float) and bool(np.isfinite(value))
+    return isinstance(key, str) and (finite or isinstance(value, int | str | None))
