@@ -12,7 +12,7 @@ from harness.cli.verdicts import verdict_table
 from harness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.planning.dataset import Opened
+    from harness.planning.dataset import LoadedDataset
 
 
 def inspect(
@@ -62,7 +62,7 @@ def inspect(
     )
 
 
-def _describe(data: "Opened", facts: dict[str, list[str]]) -> None:
+def _describe(data: "LoadedDataset", facts: dict[str, list[str]]) -> None:
     catalogue, say = data.catalogue, output.out.print
     say(data.part.label + " (simulated data)" * data.simulated, style="bold")
     order = "from earliest to latest" if catalogue.ordered else "unordered"

@@ -13,7 +13,7 @@ from harness.core.method import Cost, Method, Workload
 from harness.core.records import Part, Setup, Split
 from harness.evaluation.fold import Job, run_fold
 from harness.patches.cut import Cut, Layouts
-from harness.planning.dataset import Opened, part_of
+from harness.planning.dataset import LoadedDataset, part_of
 from harness.planning.grid.schema import Grid
 from harness.registry.shipping import Shipped
 from harness.workers.task import Task
@@ -35,7 +35,7 @@ class Patches:
 @dataclass(frozen=True)
 class Configuration:
     setup: Setup
-    data: Opened
+    data: LoadedDataset
     patches: Patches
     method: Shipped[Method]
     splits: Sequence[Split]
@@ -71,7 +71,7 @@ class Configuration:
 
 
 def workload_of(
-    data: Opened, patches: Patches, method: Method, splits: Sequence[Split], device: str
+    data: LoadedDataset, patches: Patches, method: Method, splits: Sequence[Split], device: str
 ) -> Workload:
     """The largest fold. Raises `Inapplicable` when the data cannot supply the folds."""
     layouts, catalogue = patches.layouts, data.catalogue
@@ -103,7 +103,7 @@ def workload_of(
 
 
 def configure(
-    data: Opened,
+    data: LoadedDataset,
     patches: Patches,
     method: Method,
     shipped: Shipped[Method],
@@ -147,7 +147,7 @@ def configure(
     return Configuration(setup, data, patches, shipped, splits, workload, cost)
 
 
-def _require_one_size(data: Opened) -> None:
+def _require_one_size(data: LoadedDataset) -> None:
     shapes = data.pixels.pack.shapes[:, 1:]
     sizes, counts = np.unique(shapes, axis=0, return_counts=True)
     if len(sizes) > 1:
@@ -161,7 +161,7 @@ def _require_one_size(data: Opened) -> None:
 
 
 def _require_quota(
-    data: Opened, layouts: Layouts, splits: Sequence[Split], quota: tuple[int, int]
+    data: LoadedDataset, layouts: Layouts, splits: Sequence[Split], quota: tuple[int, int]
 ) -> None:
     labels, classes = data.catalogue.labels, data.catalogue.classes
     for split in splits:

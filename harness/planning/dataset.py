@@ -32,7 +32,7 @@ def usual_side(pixels: Pixels) -> float:
 
 
 @dataclass(frozen=True)
-class Opened:
+class LoadedDataset:
     part: Part
     identity: object
     """What makes it the same dataset in a later run, whatever has become of its images."""
@@ -62,7 +62,7 @@ def part_of(component: Component, shipped: Shipped[Any]) -> Part:
     return Part(label=label_of(component), name=component.name, params=params, code=shipped.inputs)
 
 
-def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
+def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> LoadedDataset:
     shipped, defaults = None, {}
     identity: object
     if isinstance(source, Path):
@@ -90,7 +90,7 @@ def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
             raise InputError(f"{part.label}: {fault.error}")
     pixels = load_pixels(origin, pool.cache)
     grouped = grid.protocol.grouped
-    return Opened(
+    return LoadedDataset(
         part,
         identity,
         listing,
@@ -103,7 +103,7 @@ def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> Opened:
     )
 
 
-def refuse_leaky_crops(data: Opened, grid: Grid) -> None:
+def refuse_leaky_crops(data: LoadedDataset, grid: Grid) -> None:
     if data.may_leak and grid.group_by is None and grid.protocol.grouped:
         raise InputError(
             f"{data.part.label} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "

@@ -14,7 +14,7 @@ from harness.core.records import Catalogue, Split
 from harness.evaluation.fold import core_digest
 from harness.patches.cut import GIVE_UP_AFTER, Cut, DoesNotFit, load_layouts
 from harness.planning.configuration import WHOLE, Configuration, Patches, configure
-from harness.planning.dataset import Opened, open_dataset, part_of, refuse_leaky_crops
+from harness.planning.dataset import LoadedDataset, open_dataset, part_of, refuse_leaky_crops
 from harness.planning.grid.expand import Expansion, Product, Wanted
 from harness.planning.grid.request import Request
 from harness.planning.grid.spec import Wish, label_of, name_of
@@ -90,7 +90,7 @@ class Planner:
         return plan.configurations[-1]
 
     def patches(
-        self, data: Opened, patchers: Sequence[Patcher | None]
+        self, data: LoadedDataset, patchers: Sequence[Patcher | None]
     ) -> list[Patches | Exception]:
         """Place each patcher on every image, in workers, where a crash or a hang is contained."""
         content, seed = data.pixels.digest, self.grid.seed
@@ -114,7 +114,7 @@ class Planner:
     def _ship(self, component: Any) -> Shipped[Any]:
         return Shipped.of(component, self._code(type(component)))
 
-    def _add_dataset(self, wanted: Wanted, data: Opened, splits: list[Split]) -> None:
+    def _add_dataset(self, wanted: Wanted, data: LoadedDataset, splits: list[Split]) -> None:
         pairs = [pair for product in wanted.products for pair in self._pairs(product, data)]
         patchers = [wish.build(data.patcher_defaults) if wish else None for wish, _ in pairs]
         named: dict[str, list[str]] = {}
@@ -146,7 +146,7 @@ class Planner:
             if reasons and label not in ran:
                 raise InputError("\n".join(dict.fromkeys(reasons)))
 
-    def _pairs(self, product: Product, data: Opened) -> Iterator[tuple[Wish | None, Wish]]:
+    def _pairs(self, product: Product, data: LoadedDataset) -> Iterator[tuple[Wish | None, Wish]]:
         """No patcher stands for whole images."""
 
         def default(name: str) -> Wish:
@@ -167,7 +167,7 @@ class Planner:
                 yield patcher, method
 
     def configure(
-        self, data: Opened, patches: Patches, method: Method, splits: Sequence[Split]
+        self, data: LoadedDataset, patches: Patches, method: Method, splits: Sequence[Split]
     ) -> Configuration:
         wants_gpu = method.uses_gpu and self.request.device != "cpu"
         device = "cuda" if wants_gpu and self._room("cuda") is not None else "cpu"
@@ -191,7 +191,7 @@ def _place(cut: Cut, place: Place) -> None:
     load_layouts(cut, place.cache)
 
 
-def _explained(fault: Fault, data: Opened) -> Exception:
+def _explained(fault: Fault, data: LoadedDataset) -> Exception:
     if not isinstance(fault.refusal, DoesNotFit):
         return PluginFault(fault.error)
     refused = fault.refusal.args[0]

@@ -10,13 +10,13 @@ from harness.core.errors import bullets
 from harness.core.records import Catalogue
 from harness.data.catalogue import copies
 from harness.data.decode import probe
-from harness.planning.dataset import Opened
+from harness.planning.dataset import LoadedDataset
 
 PERMUTATIONS = 499
 LEVEL = 0.01
 
 
-def metadata(data: Opened) -> dict[str, list[str]]:
+def metadata(data: LoadedDataset) -> dict[str, list[str]]:
     """Each fact about each image, as text."""
     pack = data.pixels.pack
     facts = {
@@ -33,7 +33,7 @@ def metadata(data: Opened) -> dict[str, list[str]]:
     }
 
 
-def check_metadata(facts: dict[str, list[str]], data: Opened) -> Verdict:
+def check_metadata(facts: dict[str, list[str]], data: LoadedDataset) -> Verdict:
     catalogue, found = data.catalogue, []
     for name, texts in facts.items():
         codings = [np.unique(texts, return_inverse=True)[1]]
@@ -54,7 +54,7 @@ def check_metadata(facts: dict[str, list[str]], data: Opened) -> Verdict:
     return Verdict("metadata", False, f"Metadata gives the label away. {advice}{bullets(found)}")
 
 
-def check_duplicates(data: Opened) -> Verdict:
+def check_duplicates(data: LoadedDataset) -> Verdict:
     first, names, labels = copies(data.pixels), data.catalogue.names, data.catalogue.labels
     repeated = np.flatnonzero(first != np.arange(len(first)))
     if not repeated.size:

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from harness.core.text import visible
 from harness.patches.layout import cut_image
 from harness.planning.configuration import Patches
-from harness.planning.dataset import Opened
+from harness.planning.dataset import LoadedDataset
 from harness.report.drawing import SERIES, STYLE, shorten
 
 MOST_CLASSES = 12
@@ -18,7 +18,7 @@ MOST_PATCHES = 10
 MOST_BOXES = 600
 
 
-def draw_patches(data: Opened, patches: Patches, path: Path) -> None:
+def draw_patches(data: LoadedDataset, patches: Patches, path: Path) -> None:
     classes = data.catalogue.classes[:MOST_CLASSES]
     with rc_context(STYLE):
         figure = Figure(figsize=(13, 0.5 + 2 * len(classes)), layout="constrained")
