@@ -4,6 +4,8 @@ Every public name is imported from here. Each loads on first use, so that a comm
 for the libraries that it needs.
 """
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +46,14 @@ _HOMES = {
     "registry.hooks": ["hookimpl"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
+
+# Through the environment, since importing numba is slow, and workers need the setting too.
+os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = (
+    "harness.registry.numba_cache.UserProvided,harness.registry.numba_cache.InTree,"
+    "harness.registry.numba_cache.UserWide,IPythonCacheLocator,ZipCacheLocator"
+)
+if "numba" in sys.modules:
+    import_module("numba.core.config").reload_config()
 
 
 def __getattr__(name: str) -> Any:
