@@ -85,7 +85,7 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
     labels = torch.from_numpy(train.labels)
     network = construct(model.build, train.samples.shape[1:], work.classes, "training")
     with torch.no_grad():
-        model.calibrate(network, scaling(feed.few(train.samples, "cpu")))
+        model.calibrate(network, scaling(feed.calibration_samples(train.samples, "cpu")))
         building = time.perf_counter() - started
         network = rewrite(network)
     orders = feed.epochs(train, False, np.random.default_rng(0))

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.rows import Row, timed
 from benchmarks.svm import simulated_features
 from harness.kits.features.searches import floating
-from harness.kits.features.separability import Trace, scatter
+from harness.kits.features.separability import TraceCriterion, scatter
 
 SAMPLES, FEATURES = 2000, 100
 
@@ -27,7 +27,9 @@ def rows() -> Iterator[Row]:
 
     def ours() -> list[list[int]]:
         total, means, price = scatter(x, labels)
-        searches = [floating(Trace(total, means, price), forward) for forward in (True, False)]
+        searches = [
+            floating(TraceCriterion(total, means, price), forward) for forward in (True, False)
+        ]
         return [np.flatnonzero(row).tolist() for found in searches for row in found.subsets[1:]]
 
     def plain() -> list[list[int]]:

@@ -64,7 +64,7 @@ def rows() -> Iterator[Row]:
         our_table = fold_means(tuning.predict_grid(x, y, folds), y, folds)
         our_time, our_labels = timed(ours)
         plain_time, (table, plain_labels) = timed(plain, rounds=1)
-    # Duels that end in a cycle are settled by margin here, and by class number there. That moves
+    # Tied one-vs-one votes are settled by margin here, and by class number there. That moves
     # a score little, except at grid points near chance, where every margin is about zero.
     gaps = np.abs(our_table - table)[table > 3 / CLASSES]
     agrees = gaps.max() < 0.01 and np.mean(our_labels == plain_labels) > 0.99

@@ -30,7 +30,7 @@ class DefectCount(DefectMethod):
             "counts": np.bincount(labels, counts) / np.bincount(labels),
         }
 
-    def judge(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
+    def class_scores(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
         counts = (readings.excess() > fitted["thresholds"]).sum(axis=1)
         return -np.abs(counts[:, None] - fitted["counts"])
 

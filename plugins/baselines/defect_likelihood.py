@@ -34,7 +34,7 @@ class DefectLikelihood(DefectMethod):
             "active": active,
         }
 
-    def judge(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
+    def class_scores(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
         evidence = log_density(readings, fitted["after"]) - log_density(readings, fitted["before"])
         scores = np.array([(row * fitted["active"]).sum(axis=1) for row in evidence])
         return scores - scores.mean(axis=1, keepdims=True)

@@ -18,7 +18,7 @@ class GlcmSvm(harness.FeatureBaseline):
     """Count only the pixels darker than the patch's Otsu threshold."""
 
     def extract(self, patches: np.ndarray) -> np.ndarray:
-        # The moments span many orders of magnitude, which standardising alone would not tame.
+        # The moments span many orders of magnitude, which standardising alone would not even out.
         return np.arcsinh(glcm(patches, self.ink, by_angle=True))
 
     def feature_names(self) -> list[str]:

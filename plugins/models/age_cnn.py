@@ -11,7 +11,7 @@ from torch import Tensor, nn
 import harness
 
 from .flatten import Flatten
-from .starting import attune, draw
+from .initialisation import draw, normalise_first_filters
 
 BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
 """For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
@@ -89,7 +89,9 @@ class AgeCnn(harness.Model):
 
     def calibrate(self, network: Any, inputs: Tensor) -> None:
         if self.recipe == "default":
-            attune(network.branches[0], inputs, STEADY_FEATURES / features(*inputs.shape[1:]))
+            normalise_first_filters(
+                network.branches[0], inputs, STEADY_FEATURES / features(*inputs.shape[1:])
+            )
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut

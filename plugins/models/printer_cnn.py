@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import harness
 
 from .flatten import Flatten
-from .starting import attune, draw
+from .initialisation import draw, normalise_first_filters
 
 BLOCKS = [(32, nn.MaxPool2d), (32, nn.MaxPool2d), (64, nn.AvgPool2d)]
 STEADY_SQUARES = 16_384
@@ -52,7 +52,9 @@ class PrinterCnn(harness.Model):
         return network.extend([Flatten(), nn.Linear(features, classes)])
 
     def calibrate(self, network: Any, inputs: Tensor) -> None:
-        attune(network[0], inputs, min(2, STEADY_SQUARES / network[-1].in_features))
+        normalise_first_filters(
+            network[0], inputs, min(2, STEADY_SQUARES / network[-1].in_features)
+        )
 
     def schedule(self, epoch: float) -> float:
         return 0.1 ** (epoch // self.drop_every)

@@ -73,7 +73,7 @@ class Page:
 
 
 def _resampling(length: int) -> np.ndarray:
-    """Gaussian weights from `length` pixels to the grid; the blur forgives ragged edges."""
+    """Gaussian weights from `length` pixels to the grid; the blur evens out ragged edges."""
     distance = np.arange(GRID)[:, None] + 0.5 - (np.arange(length) + 0.5) * GRID / length
     weights = np.exp(-0.5 * (distance / 0.8) ** 2)
     return weights / weights.sum(axis=1, keepdims=True)

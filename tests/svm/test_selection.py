@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 import harness
 from harness.kits.features import estimators, searches
 from harness.kits.features.inner import InnerFolds
-from harness.kits.features.separability import RIDGE, Trace, scatter
+from harness.kits.features.separability import RIDGE, TraceCriterion, scatter
 from support.tables import Table, blobs, fit_table
 
 
@@ -52,7 +52,9 @@ def test_floating_searches_pick_what_mlxtend_picks(forward):
             ).fit(x, labels)
             for floats in (True, False)
         ]
-        assert subsets(searches.floating(Trace(*scatter(x, labels)), forward)) == picked(plain[0])
+        assert subsets(searches.floating(TraceCriterion(*scatter(x, labels)), forward)) == picked(
+            plain[0]
+        )
         floated += picked(plain[0]) != picked(plain[1])
     assert floated
 
@@ -62,11 +64,13 @@ def test_a_scorer_as_the_criterion_picks_what_mlxtend_picks():
     labels = np.arange(120) % 3
     folds = InnerFolds.draw(labels, np.arange(120), np.random.default_rng(0))
     model = GaussianNB(priors=[1 / 3] * 3)
-    value_of = estimators.judge(model, "neg_log_loss", x, labels, folds)
+    value_of = estimators.cross_validated(model, "neg_log_loss", x, labels, folds)
     plain = SequentialFeatureSelector(
         model, "best", floating=True, scoring="neg_log_loss", cv=folds.splits
     ).fit(x, labels)
-    assert subsets(searches.floating(estimators.Judged(value_of, 5), True)) == picked(plain)
+    assert subsets(searches.floating(estimators.FunctionCriterion(value_of, 5), True)) == picked(
+        plain
+    )
 
 
 @pytest.mark.parametrize(("plus", "minus"), searches.PLUS_MINUS)
@@ -83,23 +87,23 @@ def test_plus_minus_matches_a_plain_loop(plus, minus):
         met.append(chosen)
         step += 1
     best = {k: tuple(sorted(max((s for s in met if len(s) == k), key=value))) for k in range(1, 13)}
-    assert subsets(searches.plus_minus(Trace(*scatter(x, labels)), plus, minus)) == best
+    assert subsets(searches.plus_minus(TraceCriterion(*scatter(x, labels)), plus, minus)) == best
 
 
 def test_the_trace_does_not_drift_with_collinear_and_constant_features():
     x, labels = tangled(0, features=100)
     x = np.hstack([x, x[:, :50], x[:, :50] - x[:, 50:], np.zeros((120, 5))])
-    trace = Trace(*scatter(x, labels))
+    trace = TraceCriterion(*scatter(x, labels))
     for feature in np.random.default_rng(0).integers(x.shape[1], size=10_000):
         trace.flip(feature)
     assert trace.value == pytest.approx(plain_trace(x[:, trace.chosen], labels), abs=1e-8)
-    ballot = searches.votes(lambda: Trace(*scatter(x, labels)))
-    assert (ballot.sum(axis=1) == 5 * np.arange(x.shape[1] + 1)).all()
+    vote_counts = searches.votes(lambda: TraceCriterion(*scatter(x, labels)))
+    assert (vote_counts.sum(axis=1) == 5 * np.arange(x.shape[1] + 1)).all()
 
 
 def test_most_votes_win_and_other_sizes_settle_a_tie():
-    ballot = np.array([[0, 0, 0, 0], [0, 0, 5, 0], [0, 3, 3, 4], [5, 4, 2, 4], [5, 5, 5, 5]])
-    assert searches.elect(ballot, 2).tolist() == [2, 3]
+    vote_counts = np.array([[0, 0, 0, 0], [0, 0, 5, 0], [0, 3, 3, 4], [5, 4, 2, 4], [5, 5, 5, 5]])
+    assert searches.most_voted(vote_counts, 2).tolist() == [2, 3]
 
 
 def planted(features, samples=300):

@@ -6,8 +6,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from harness.kits.features import nystroem, smo, svm, tuning
-from harness.kits.features.duels import Duels
 from harness.kits.features.kernel import rbf, rbf_of, squared_distances
+from harness.kits.features.one_vs_one import OneVsOne
 from support.tables import Table, blobs, fit_table
 
 
@@ -19,8 +19,8 @@ def test_margins_match_scikit_learn_on_unequal_classes(features, cost, factor):
     labels = np.minimum(labels, 3)
     gamma, new = factor / features, x[400:].astype(np.float64)
     state = svm.fit_exact(x[:400], labels[:400], cost, gamma)
-    duels = Duels(state["counts"], state["coef"], state["intercept"])
-    margins = duels.margins(rbf(new, state["support"].astype(np.float64), gamma))[:, 0]
+    svms = OneVsOne(state["counts"], state["coef"], state["intercept"])
+    margins = svms.margins(rbf(new, state["support"].astype(np.float64), gamma))[:, 0]
     plain = SVC(C=cost, gamma=gamma, class_weight="balanced", decision_function_shape="ovo")
     expected = plain.set_params(tol=1e-5).fit(x[:400], labels[:400]).decision_function(new)
     np.testing.assert_allclose(margins[:, *np.triu_indices(4, 1)], expected, atol=0.02)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from harness.kits.cnn.kernels import block, sparse, winograd
-from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, Pair, plan, pooled_size
-from harness.kits.cnn.kernels.support import empty, spread
+from harness.kits.cnn.kernels.plan import NO_WINNER, POOL_LANES, Pair, plan, pooled_size
+from harness.kits.cnn.kernels.support import empty, in_threads
 
 
 class Block(NamedTuple):
@@ -52,7 +52,7 @@ def block_at(layers: Sequence[Any]) -> Block | None:
         and is_stock(pool, nn.MaxPool2d)
         and (pair(pool.padding), pair(pool.dilation)) == ((0, 0), (1, 1))
         and not (pool.ceil_mode or pool.return_indices)
-        and math.prod(pair(pool.kernel_size)) < DEAD
+        and math.prod(pair(pool.kernel_size)) < NO_WINNER
     ):
         return Block(3, conv.groups, conv.padding, pair(pool.kernel_size), pair(pool.stride))
     return Block(2, conv.groups, conv.padding)
@@ -89,7 +89,7 @@ class BlockFunction(torch.autograd.Function):
         winners = np.empty(out.shape, np.uint8)
         packed = block.pack(weights, tables.weights)
         bands = winograd.bands(*ctx.geometry)
-        spread(block.forward, threads, tables, bands, pixels, packed, offsets, out, winners)
+        in_threads(block.forward, threads, tables, bands, pixels, packed, offsets, out, winners)
         ctx.save_for_backward(x, weight, torch.from_numpy(winners))
         return torch.from_numpy(out.reshape(samples, *size, outputs).transpose(0, 3, 1, 2))
 
@@ -103,7 +103,7 @@ class BlockFunction(torch.autograd.Function):
         weights = weight.detach().contiguous().numpy().reshape(groups, -1)
         _, shape, _, pool, stride = ctx.geometry
         tables: Any
-        if sparse.pays(shape, pool, stride):
+        if sparse.is_faster(shape, pool, stride):
             work, tables = sparse.backward, sparse.sparse_plan(*ctx.geometry)
             packed = block.pack(weights, tables.weights)
         else:
@@ -113,7 +113,7 @@ class BlockFunction(torch.autograd.Function):
         weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
         bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
         given = (pixels, packed, channels_last(grad, *winners.shape), winners.numpy())
-        spread(work, ctx.threads, tables, *given, x_grad, weight_grad, bias_grad)
+        in_threads(work, ctx.threads, tables, *given, x_grad, weight_grad, bias_grad)
         x_grad = x_grad.reshape(-1, height, width, inputs).transpose(0, 3, 1, 2)
         return (
             torch.from_numpy(x_grad) if wants_x else None,

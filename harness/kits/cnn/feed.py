@@ -17,11 +17,11 @@ STATISTICS_PIXELS = 1 << 22
 
 
 def draw(samples: Samples, most: int) -> Samples:
-    """Always the same few, at random: evenly spaced ones could all come from one position."""
+    """A random subset, always the same: evenly spaced ones could all come from one position."""
     return samples[np.sort(np.random.default_rng(0).permutation(len(samples))[:most])]
 
 
-def few(samples: Samples, device: str) -> Tensor:
+def calibration_samples(samples: Samples, device: str) -> Tensor:
     """Up to 64 samples, as far as they fit in a few megapixels."""
     most = min(max(STATISTICS_PIXELS // int(np.prod(samples.shape[1:])), 1), 64)
     return torch.from_numpy(draw(samples, most).pixels()).to(device)
@@ -36,7 +36,7 @@ def mean_and_spread(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         sums[0] += pixels.sum((0, 2, 3), dtype=np.uint64)
         sums[1] += np.square(pixels, dtype=np.uint32).sum((0, 2, 3), dtype=np.uint64)
     mean, square = sums / (len(drawn) * height * width)
-    # A flat slot is not blown up beyond half a grey level to the unit.
+    # A flat slot gets a unit of half a grey level, not of zero.
     return mean, np.sqrt(np.maximum(square - mean**2, 0.25))
 
 
@@ -59,7 +59,7 @@ class Scaling(NamedTuple):
         return pixels.float().sub_(self.offset).div_(self.unit)
 
 
-class Pixels:
+class TrainingPixels:
     """The integer pixels of a training side."""
 
     def __init__(self, samples: Samples, device: str) -> None:

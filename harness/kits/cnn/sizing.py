@@ -9,7 +9,7 @@ from harness.core.errors import Inapplicable
 from harness.core.method import Cost, Workload
 from harness.kits.cnn import blocks, feed, wide
 from harness.kits.cnn.building import construct, seeded
-from harness.kits.cnn.tracing import Trace, trace
+from harness.kits.cnn.tracing import ForwardWork, trace
 
 if TYPE_CHECKING:
     from harness.kits.cnn.model import Model
@@ -18,7 +18,7 @@ THREADS = 8
 """For a fold that is long, and whose steps are long enough to share."""
 
 
-def outline(model: "Model", workload: Workload) -> tuple[nn.Module, Trace]:
+def outline(model: "Model", workload: Workload) -> tuple[nn.Module, ForwardWork]:
     if not workload.uniform:
         raise Inapplicable("the images differ in size; cut them with a patcher such as tiles")
     shape = (workload.slots, workload.height, workload.width)
@@ -34,7 +34,7 @@ def outline(model: "Model", workload: Workload) -> tuple[nn.Module, Trace]:
             ) from error
     # It depends on values, which an outline lacks. Guess at a small network's needs.
     pixels = workload.sample_pixels
-    return construct(model.build, shape, workload.classes, "loading"), Trace(
+    return construct(model.build, shape, workload.classes, "loading"), ForwardWork(
         2000 * pixels, 64 * pixels, 20
     )
 

@@ -18,7 +18,7 @@ RESHAPES = {"view", "reshape", "flatten", "unflatten", "permute", "transpose", "
 
 
 @dataclass
-class Trace:
+class ForwardWork:
     """For one sample."""
 
     convolved: int = 0
@@ -51,7 +51,7 @@ def on_empty_batch(func: Any, args: Any, kwargs: Any) -> Tensor | None:
 class Tracer(TorchFunctionMode):
     def __init__(self, quick: bool) -> None:
         super().__init__()
-        self.quick, self.trace = quick, Trace()
+        self.quick, self.trace = quick, ForwardWork()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -71,10 +71,10 @@ class Tracer(TorchFunctionMode):
         return out
 
 
-def trace(network: nn.Module, shape: Shape) -> Trace:
+def trace(network: nn.Module, shape: Shape) -> ForwardWork:
     """Raises what the network raises on such a sample."""
 
-    def attempt(quick: bool) -> Trace:
+    def attempt(quick: bool) -> ForwardWork:
         inputs = torch.empty(BATCH, *shape, device="meta")
         with torch.no_grad(), Tracer(quick) as tracer:
             tracer.trace.output = tuple(network.eval()(inputs).shape[1:])

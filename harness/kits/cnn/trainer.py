@@ -35,7 +35,7 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
     # Before the fast paths, which must see any hook or parametrisation that this adds.
     with seeded(context.seed + 2, context.device), precision.repeatable(), torch.no_grad():
         network.to(context.device)
-        model.calibrate(network, scaling(feed.few(train.samples, context.device)))
+        model.calibrate(network, scaling(feed.calibration_samples(train.samples, context.device)))
     accelerate(network, context)
     fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
 
@@ -62,7 +62,7 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
 class Loop:
     def __init__(self, model: "Model", fitted: Fitted, train: Training, reduced: bool) -> None:
         self.model, self.fitted, self.labels = model, fitted, train.labels
-        self.pixels = feed.Pixels(train.samples, fitted.device)
+        self.pixels = feed.TrainingPixels(train.samples, fitted.device)
         self.optimiser = model.optimiser(fitted.network)
         self.rates = [group["lr"] for group in self.optimiser.param_groups]
         self.autocast = torch.autocast(torch.device(fitted.device).type, torch.bfloat16, reduced)

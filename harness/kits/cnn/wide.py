@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from harness.kits.cnn.blocks import is_stock
 from harness.kits.cnn.kernels import dense
 from harness.kits.cnn.kernels.simd import WIDTH
-from harness.kits.cnn.kernels.support import empty, spread
+from harness.kits.cnn.kernels.support import empty, in_threads
 
 WIDE = 1 << 14
 """A layer with this many weights is wide."""
@@ -43,7 +43,7 @@ class WideFunction(torch.autograd.Function):
         done = compiled_columns(weight)
         out = nn.functional.linear(x[:, done:], weight[:, done:], bias)
         if done:
-            spread(dense.forward, threads, done, array(x), array(weight), out.numpy())
+            in_threads(dense.forward, threads, done, array(x), array(weight), out.numpy())
         return out
 
     @staticmethod
@@ -60,7 +60,7 @@ class WideFunction(torch.autograd.Function):
         x_grad = torch.from_numpy(empty(x.shape)) if x.is_cpu else torch.empty_like(x)
         if done := compiled_columns(weight):
             arrays = map(array, (x, grad, weight, velocity, x_grad))
-            spread(dense.backward_and_step, ctx.threads, done, *arrays, rate, momentum, decay)
+            in_threads(dense.backward_and_step, ctx.threads, done, *arrays, rate, momentum, decay)
             torch.autograd.graph.increment_version(weight)
         if done < weight.shape[1]:
             rest, moving = weight[:, done:], velocity[:, done:]

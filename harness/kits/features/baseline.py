@@ -25,8 +25,8 @@ class FeatureBaseline(Method):
     min_size: ClassVar[int] = 1
     """The shortest side of a patch that `extract` can work on."""
     score_meaning: ClassVar[str] = (
-        "the SVM's margin for the class against its strongest rival, squashed to between -1 and 1 "
-        "and averaged over the patches: above 0 it wins; not a probability"
+        "the tanh of the SVM's margin between the class and the strongest other class, averaged "
+        "over the patches: from -1 to 1, and above 0 favours the class; not a probability"
     )
 
     tune: bool = True
@@ -78,7 +78,7 @@ class FeatureBaseline(Method):
         seconds = estimate.seconds(workload, features, self.tune)
         if self.select == "fusion":
             check_criterion(self.criterion, named)
-            runs = 1 + inner.FOLDS * (self.keep == "auto")
+            runs = 1 + inner.FOLDS if self.keep == "auto" else 1
             seconds += runs * estimate.selection_seconds(features, self.criterion == "trace")
         return Cost(
             seconds=seconds,

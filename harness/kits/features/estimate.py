@@ -27,12 +27,12 @@ def seconds(workload: Workload, features: int, tune: bool) -> float:
 
 
 def memory(workload: Workload, features: int) -> int:
-    """Peak bytes: the tuning matrices, one duel's kernel, and a few copies of the features."""
+    """Peak bytes: the tuning matrices, two classes' kernel, and a few copies of the features."""
     counts = _counts(workload)
-    duel = 2 * int(counts[0])
-    kernel = 5 * duel**2
+    pair_rows = 2 * int(counts[0])
+    kernel = 5 * pair_rows**2
     if nystroem.needed(counts):
-        kernel = 4 * duel * nystroem.landmarks(counts) + (300 << 20)
+        kernel = 4 * pair_rows * nystroem.landmarks(counts) + (300 << 20)
     return (150 << 20) + kernel + 24 * workload.train_samples * features + 32 * features**2
 
 

@@ -36,7 +36,7 @@ def score(classifier: Any, x: np.ndarray) -> np.ndarray:
     return (classifier.predict(x)[:, None] == classifier.classes_).astype(np.float64)
 
 
-def judge(
+def cross_validated(
     classifier: Any, scorer: str, x: np.ndarray, labels: np.ndarray, folds: InnerFolds
 ) -> Callable[[tuple[int, ...]], float]:
     """A function that gives the scorer's mean over the folds for some columns of `x`."""
@@ -66,7 +66,7 @@ def _unsuitable(scorer: str, cause: str) -> InputError:
     )
 
 
-class Judged:
+class FunctionCriterion:
     """A search's criterion from any function of the chosen columns."""
 
     def __init__(self, value_of: Callable[[tuple[int, ...]], float], features: int) -> None:

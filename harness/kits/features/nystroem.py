@@ -1,7 +1,8 @@
 """The SVM for large sets: a Nystroem kernel approximation, fitted to every sample.
 
-An exact SVM on a subsample names the samples that lie near each boundary. Those become a duel's
-landmarks, and Newton's method then minimises the squared hinge loss of all its samples over them.
+An exact SVM on a subsample finds the samples that lie near each boundary. Those become the
+landmarks of a pair of classes, and Newton's method then minimises the squared hinge loss of all the
+pair's samples over them.
 """
 
 from math import isqrt
@@ -10,27 +11,27 @@ from typing import Any
 import numpy as np
 
 from harness.kits.features import svm
-from harness.kits.features.duels import Duels, pairs, signed_weights, spans
 from harness.kits.features.inner import subsample
 from harness.kits.features.kernel import rbf
+from harness.kits.features.one_vs_one import OneVsOne, pairs, signed_weights, spans
 
 MOST_EXACT = 30_000
-MOST_EXACT_IN_A_DUEL = 10_000
+MOST_EXACT_IN_A_PAIR = 10_000
 CANDIDATES = 12_000
 MOST_CANDIDATES_OF_A_CLASS = 3000
 DESIGN_NUMBERS = 1 << 27
-"""The size of a duel's (samples, landmarks) kernel, at most."""
+"""The size of the (samples, landmarks) kernel of a pair of classes, at most."""
 NEWTON_STEPS = 30
 _ROWS = 4096
 
 
 def needed(counts: np.ndarray) -> bool:
     """Whether classes of these sizes are too large for the exact SVM."""
-    return bool(counts.sum() > MOST_EXACT or np.sort(counts)[-2:].sum() > MOST_EXACT_IN_A_DUEL)
+    return bool(counts.sum() > MOST_EXACT or np.sort(counts)[-2:].sum() > MOST_EXACT_IN_A_PAIR)
 
 
 def landmarks(counts: np.ndarray) -> int:
-    """How many a duel gets at most. Fewer with more classes, which keeps a sample's cost level."""
+    """The most for a pair of classes: fewer with more classes, so a sample costs the same."""
     by_memory = DESIGN_NUMBERS // int(np.sort(counts)[-2:].sum())
     return max(min(isqrt(1800**2 // (len(counts) - 1)), by_memory), 64)
 
@@ -43,24 +44,25 @@ def fit(
     chosen = subsample(labels, min(CANDIDATES // len(counts), MOST_CANDIDATES_OF_A_CLASS), rng)
     candidates = x[chosen]
     rough = svm.solve_exact(candidates, np.bincount(labels[chosen]), cost, gamma)
-    duels, span = Duels.empty(rough.counts, 1), spans(rough.counts)
+    svms, span = OneVsOne.empty(rough.counts, 1), spans(rough.counts)
     by_class = np.argsort(labels, kind="stable")
     for a, b, first, second in pairs(counts):
         pool = np.r_[span[a], span[b]]
         start = np.r_[rough.coef[span[a], 0, b], -rough.coef[span[b], 0, a]]
         order = np.lexsort((rng.random(len(pool)), start == 0))[: landmarks(counts)]
         basis, rows = pool[order], np.r_[by_class[first], by_class[second]]
-        whole = np.count_nonzero(start) <= len(order)
-        guess = np.append(start[order], rough.intercept[0, a, b]) * whole
+        guess = np.zeros(len(order) + 1)
+        if np.count_nonzero(start) <= len(order):  # Every support vector is a landmark.
+            guess = np.append(start[order], rough.intercept[0, a, b])
         weights = cost * signed_weights(counts, a, b)
-        solution = _solve_duel(x[rows], weights, candidates[basis], gamma, guess)
+        solution = _solve_pair(x[rows], weights, candidates[basis], gamma, guess)
         ours = basis < span[a].stop
-        duels.coef[basis, 0, np.where(ours, b, a)] = np.where(ours, 1, -1) * solution[:-1]
-        duels.intercept[0, a, b], duels.intercept[0, b, a] = solution[-1], -solution[-1]
-    return svm.pack(candidates, duels, gamma)
+        svms.coef[basis, 0, np.where(ours, b, a)] = np.where(ours, 1, -1) * solution[:-1]
+        svms.intercept[0, a, b], svms.intercept[0, b, a] = solution[-1], -solution[-1]
+    return svm.pack(candidates, svms, gamma)
 
 
-def _solve_duel(
+def _solve_pair(
     x: np.ndarray, weights: np.ndarray, basis: np.ndarray, gamma: float, solution: np.ndarray
 ) -> np.ndarray:
     """Minimise |f|^2 / 2 + sum(|weight| * hinge^2) over the landmarks' weights and an intercept."""

@@ -23,7 +23,7 @@ class Criterion(Protocol):
         """Add the feature, or remove it when it is chosen."""
 
 
-class Found:
+class BestSubsets:
     """The best subset that a search has met of each size. Both arrays are indexed by size."""
 
     def __init__(self, features: int) -> None:
@@ -31,17 +31,17 @@ class Found:
         self.values = np.full(features + 1, -np.inf)
 
     def offer(self, criterion: Criterion) -> int:
-        """Keep the current subset if it is a record, and return its size."""
+        """Keep the current subset if it is the best of its size, and return its size."""
         size = int(np.count_nonzero(criterion.chosen))
         if criterion.value > self.values[size] + ROUNDING:
             self.subsets[size], self.values[size] = criterion.chosen, criterion.value
         return size
 
 
-def plus_minus(criterion: Criterion, plus: int, minus: int) -> Found:
+def plus_minus(criterion: Criterion, plus: int, minus: int) -> BestSubsets:
     """Add the best `plus` features one by one, remove the worst `minus`, and so on to the end."""
     features = len(criterion.chosen)
-    found = Found(features)
+    found = BestSubsets(features)
     while True:
         for add in [True] * plus + [False] * minus:
             criterion.flip(criterion.best(add)[0])
@@ -49,10 +49,10 @@ def plus_minus(criterion: Criterion, plus: int, minus: int) -> Found:
                 return found
 
 
-def floating(criterion: Criterion, forward: bool) -> Found:
-    """After each step, step back for as long as that beats the last value and the size's record."""
+def floating(criterion: Criterion, forward: bool) -> BestSubsets:
+    """After each step, step back while that beats the last value and the best of that size."""
     features = len(criterion.chosen)
-    found = Found(features)
+    found = BestSubsets(features)
     for feature in () if forward else range(features):
         criterion.flip(feature)
     size = found.offer(criterion)
@@ -77,6 +77,6 @@ def votes(start: Callable[[], Criterion]) -> np.ndarray:
     return np.array([found.subsets for found in searches]).sum(axis=0, dtype=np.int8)
 
 
-def elect(ballot: np.ndarray, keep: int) -> np.ndarray:
+def most_voted(vote_counts: np.ndarray, keep: int) -> np.ndarray:
     """The `keep` features with most votes at that size. Votes over all sizes settle a tie."""
-    return np.sort(np.lexsort((-ballot.sum(axis=0), -ballot[keep]))[:keep])
+    return np.sort(np.lexsort((-vote_counts.sum(axis=0), -vote_counts[keep]))[:keep])

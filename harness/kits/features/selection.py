@@ -11,7 +11,7 @@ from harness.core.errors import Inapplicable
 from harness.kits.features import estimators, searches, svm
 from harness.kits.features.inner import InnerFolds
 from harness.kits.features.kernel import scale_gamma
-from harness.kits.features.separability import Trace, scatter
+from harness.kits.features.separability import TraceCriterion, scatter
 
 SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1)
 """The shares of the features that `keep=auto` tries."""
@@ -41,18 +41,21 @@ class Fusion:
     def select(self, keep: int) -> np.ndarray:
         if keep >= self.x.shape[1]:
             return np.arange(self.x.shape[1])
-        return searches.elect(self._votes(slice(None)), keep)
+        return searches.most_voted(self._votes(slice(None)), keep)
 
     def best_size(self) -> int:
-        """The smallest number that does best. Each inner fold selects anew, or few would win."""
+        """The smallest number of features with the best accuracy on inner folds.
+
+        Each inner fold selects anew: selecting once on all rows would favour small subsets.
+        """
         features, folds = self.x.shape[1], InnerFolds.draw(self.labels, self.groups, self.rng)
         if not folds.splits or features < 2:
             return features
         sizes = sorted({ceil(share * features) for share in SHARES})
         predictions = []
         for fit, check in folds.splits:
-            ballot = self._votes(fit)
-            subsets = [searches.elect(ballot, size) for size in sizes]
+            vote_counts = self._votes(fit)
+            subsets = [searches.most_voted(vote_counts, size) for size in sizes]
             predictions.append([self._predict(fit, check, columns) for columns in subsets])
         right = np.concatenate(predictions, axis=1) == self.labels[folds.checked]
         return sizes[int((right @ folds.shares(self.labels)).round(9).argmax())]
@@ -60,7 +63,7 @@ class Fusion:
     def _votes(self, rows: slice | np.ndarray) -> np.ndarray:
         x, labels = self.x[rows], self.labels[rows]
         if self.criterion == "trace":
-            return searches.votes(partial(Trace, *scatter(x, labels)))
+            return searches.votes(partial(TraceCriterion, *scatter(x, labels)))
         from sklearn.svm import SVC
 
         check_criterion(self.criterion, x.shape[1])
@@ -71,8 +74,8 @@ class Fusion:
                 "Use criterion=trace."
             )
         classifier = SVC(C=svm.DEFAULT_C) if self.classifier is None else self.classifier
-        value_of = cache(estimators.judge(classifier, self.criterion, x, labels, folds))
-        return searches.votes(lambda: estimators.Judged(value_of, x.shape[1]))
+        value_of = cache(estimators.cross_validated(classifier, self.criterion, x, labels, folds))
+        return searches.votes(lambda: estimators.FunctionCriterion(value_of, x.shape[1]))
 
     def _predict(self, fit: np.ndarray, check: np.ndarray, columns: np.ndarray) -> np.ndarray:
         known, new = self.x[np.ix_(fit, columns)], self.x[np.ix_(check, columns)]

@@ -10,9 +10,9 @@ RIDGE = 0.01
 
 
 def scatter(x: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The regularised total scatter T, class means M, and the price of a feature.
+    """The regularised total scatter T, class means M, and the penalty of a feature.
 
-    M'M is the between-class scatter, and every class weighs the same. The price is twice what a
+    M'M is the between-class scatter, and every class weighs the same. The penalty is twice what a
     feature of pure noise adds to the trace. Without it no removal would ever raise the criterion,
     and the floating forward search would never step back.
     """
@@ -22,28 +22,28 @@ def scatter(x: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     for label in classes:
         centred = x[labels == label] - centre
         total += centred.T @ centred / (len(centred) * len(classes))
-    price = 2 * (1 - 1 / len(classes)) * float(np.mean(1 / counts))
-    return total, (means - centre) / np.sqrt(len(classes)), price
+    penalty = 2 * (1 - 1 / len(classes)) * float(np.mean(1 / counts))
+    return total, (means - centre) / np.sqrt(len(classes)), penalty
 
 
-class Trace:
-    """trace(inv(T) M'M) over the chosen features, which start as none, less a price for each.
+class TraceCriterion:
+    """trace(inv(T) M'M) over the chosen features, which start as none, less a penalty for each.
 
-    Sweeping a feature in or out costs features^2, and values every possible next step at once.
+    Sweeping a feature in or out costs features^2, and gives the value of every next step at once.
     """
 
-    def __init__(self, total: np.ndarray, means: np.ndarray, price: float) -> None:
-        self._total, self._means, self._price = total.copy(), means.copy(), price
+    def __init__(self, total: np.ndarray, means: np.ndarray, penalty: float) -> None:
+        self._total, self._means, self._penalty = total.copy(), means.copy(), penalty
         self.chosen = np.zeros(len(total), bool)
         self.value = 0.0
 
     def best(self, add: bool, barred: int = -1) -> tuple[int, float]:
         feature, change = _best(self._total, self._means, self.chosen, add, barred)
-        return feature, self.value + change + (-self._price if add else self._price)
+        return feature, self.value + change + (-self._penalty if add else self._penalty)
 
     def flip(self, feature: int) -> None:
         self.value += _change(self._total, self._means, feature)
-        self.value += self._price if self.chosen[feature] else -self._price
+        self.value += self._penalty if self.chosen[feature] else -self._penalty
         sweep(self._total, self._means, feature)
         self.chosen[feature] ^= True
 

@@ -11,24 +11,24 @@ minus the kernel's product with `coef`. The kernel's diagonal is taken to be 1.
 import numpy as np
 from numba import njit
 
-from harness.kits.features.leap import adopt, leap
+from harness.kits.features.newton import newton_step, set_coefficients
 
 TOLERANCE = 1e-3
 MOST_ROUNDS = 100_000
-MOST_IN_A_LEAP = 1500
+MOST_IN_A_NEWTON_STEP = 1500
 _INDEX = (1 << 20) - 1
-_NOBODY = -(1 << 63)
+_NO_INDEX = -(1 << 63)
 
 
 @njit(inline="always")
 def _ranked(value: float, index: int) -> int:
-    """An integer that sorts like `value` and ends in `index`: a maximum vectorises, argmax not."""
+    """An integer that sorts like `value` and ends in `index`, since argmax does not vectorise."""
     bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & ~_NOBODY)) & ~_INDEX) | index  # type: ignore[return-value]
+    return ((bits ^ ((bits >> 63) & ~_NO_INDEX)) & ~_INDEX) | index  # type: ignore[return-value]
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _climb(
+def _iterate(
     kernel: np.ndarray,
     coef: np.ndarray,
     slope: np.ndarray,
@@ -36,15 +36,15 @@ def _climb(
     high: np.ndarray,
     steps: int,
 ) -> bool:
-    """Improve `coef` and `slope` in place for at most `steps` pairs. True once optimal."""
+    """Improve `coef` and `slope` in place by at most `steps` iterations. True once optimal."""
     i, j, move = 0, 0, 0.0
     for step in range(steps + 1):
-        top = _NOBODY
+        top = _NO_INDEX
         for t in range(len(coef)):
             value = slope[t] - move * (np.float64(kernel[i, t]) - np.float64(kernel[j, t]))
             slope[t] = value
-            top = max(top, _ranked(value, t) if coef[t] < high[t] else _NOBODY)
-        if top == _NOBODY:
+            top = max(top, _ranked(value, t) if coef[t] < high[t] else _NO_INDEX)
+        if top == _NO_INDEX:
             return True
         if step == steps:
             break
@@ -66,7 +66,7 @@ def _climb(
 
 
 @njit(cache=True, nogil=True)
-def _edges(
+def _slope_limits(
     coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[float, float, float]:
     """The highest slope that can rise, the lowest that can fall, and the intercept."""
@@ -83,11 +83,11 @@ def _edges(
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _climb_unsettled(
+def _iterate_shrunk(
     kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> int:
-    """Climb on a compact copy without the samples that rest at a bound. Returns its work."""
-    highest, lowest, _ = _edges(coef, slope, low, high)
+    """Shrinking: SMO on a copy without the samples that stay at a bound. Returns its work."""
+    highest, lowest, _ = _slope_limits(coef, slope, low, high)
     rows, size = np.empty(len(coef), np.uint32), 0
     for t in range(len(coef)):
         if (coef[t] < high[t] and slope[t] >= lowest) or (coef[t] > low[t] and slope[t] <= highest):
@@ -101,8 +101,8 @@ def _climb_unsettled(
         state[0, a], state[1, a], state[2, a], state[3, a] = coef[t], slope[t], low[t], high[t]
         for b in range(size):
             part[a, b] = kernel[t, rows[b]]
-    _climb(part, state[0], state[1], state[2], state[3], 2 * size)
-    adopt(kernel, coef, slope, rows, state[0])
+    _iterate(part, state[0], state[1], state[2], state[3], 2 * size)
+    set_coefficients(kernel, coef, slope, rows, state[0])
     return 2 * size * size
 
 
@@ -110,17 +110,17 @@ def _climb_unsettled(
 def _optimise(
     kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> None:
-    """Climb until optimal, with a leap whenever the climbing has cost about as much as one."""
-    burst, work = 20 + len(coef) // 8, 0
+    """Run SMO until optimal. A Newton step follows whenever SMO has cost about as much as one."""
+    iterations, work = 20 + len(coef) // 8, 0
     for _ in range(MOST_ROUNDS):
-        if _climb(kernel, coef, slope, low, high, burst):
+        if _iterate(kernel, coef, slope, low, high, iterations):
             return
-        work += burst * len(coef) + _climb_unsettled(kernel, coef, slope, low, high)
+        work += iterations * len(coef) + _iterate_shrunk(kernel, coef, slope, low, high)
         free = 0
         for t in range(len(coef)):
             free += low[t] < coef[t] < high[t]
-        if free <= MOST_IN_A_LEAP and work > free * free * (20 + free // 6):
-            leap(kernel, coef, slope, low, high)
+        if free <= MOST_IN_A_NEWTON_STEP and work > free * free * (20 + free // 6):
+            newton_step(kernel, coef, slope, low, high)
             work = 0
     raise ArithmeticError("the SVM did not converge; set tune=false, or check the features")
 
@@ -139,15 +139,15 @@ def solve(
     for t in range(n):
         sign[t] = slope[t] = 1.0 if weights[t] > 0 else -1.0
     for c in range(len(costs)):
-        # The last solution and its stretch to the new bounds are both feasible: take the better.
+        # The last solution and its scaling to the new bounds are both feasible: take the better.
         ratio, linear, square = costs[c] / costs[max(c - 1, 0)], 0.0, 0.0
         for t in range(n):
             linear += coef[t] * sign[t]
             square += coef[t] * (sign[t] - slope[t])
-        stretch = 2 * linear > (ratio + 1) * square
+        rescale = 2 * linear > (ratio + 1) * square
         for t in range(n):
             bound = costs[c] * weights[t]
-            if stretch:
+            if rescale:
                 at_bound = coef[t] == low[t] + high[t]
                 coef[t] = bound if at_bound else coef[t] * ratio
                 slope[t] = sign[t] - ratio * (sign[t] - slope[t])
@@ -155,5 +155,5 @@ def solve(
         _optimise(kernel, coef, slope, low, high)
         for t in range(n):
             coefs[c, t] = coef[t]
-        intercepts[c] = _edges(coef, slope, low, high)[2]
+        intercepts[c] = _slope_limits(coef, slope, low, high)[2]
     return coefs, intercepts

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from harness.kits.features.duels import Duels
 from harness.kits.features.inner import InnerFolds
 from harness.kits.features.kernel import rbf_of, scale_gamma, squared_distances
+from harness.kits.features.one_vs_one import OneVsOne
 from harness.kits.features.svm import DEFAULT_C
 
 COSTS = (1.0, DEFAULT_C, 100.0, 1000.0)
@@ -23,15 +23,15 @@ def tune(
 ) -> tuple[float, float]:
     """The (C, gamma) whose gain over the default, less one standard error, is largest."""
     right = predict_grid(x, labels, folds) == labels[folds.checked, None, None]
-    home = COSTS.index(DEFAULT_C), GAMMA_FACTORS.index(1.0)
-    change = right.astype(np.float64) - right[:, home[0], home[1], None, None]
+    default = COSTS.index(DEFAULT_C), GAMMA_FACTORS.index(1.0)
+    change = right.astype(np.float64) - right[:, default[0], default[1], None, None]
     # Patches of one image are right or wrong together, so the image is the unit of noise.
     names, image = np.unique(images[folds.checked], return_inverse=True)
     gains = np.zeros((len(names), *right.shape[1:]))
     np.add.at(gains, image, change * folds.shares(labels)[:, None, None])
     merit = gains.sum(axis=0) - np.sqrt(np.square(gains).sum(axis=0))
     c, g = np.indices(merit.shape)
-    merit -= 1e-9 * (abs(c - home[0]) + abs(g - home[1]))
+    merit -= 1e-9 * (abs(c - default[0]) + abs(g - default[1]))
     best = int(merit.argmax())
     return COSTS[c.flat[best]], gammas(x.shape[1])[g.flat[best]]
 
@@ -48,8 +48,8 @@ def predict_grid(x: np.ndarray, labels: np.ndarray, folds: InnerFolds) -> np.nda
         kernel, winners = np.empty_like(to_fit), []
         for gamma in gammas(x.shape[1]):
             rbf_of(to_fit, gamma, out=kernel)
-            duels = Duels.solve(partial(_blocks, kernel), counts, COSTS)
-            winners.append(duels.scores(kernel[len(fit) :]).argmax(axis=2))
+            svms = OneVsOne.solve(partial(_blocks, kernel), counts, COSTS)
+            winners.append(svms.scores(kernel[len(fit) :]).argmax(axis=2))
         predictions.append(classes[np.stack(winners, axis=2)])
     return np.concatenate(predictions)
 

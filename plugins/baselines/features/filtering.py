@@ -52,7 +52,7 @@ class Bank:
         return _correlate(planes, self._starts, self._taps, self._weights, *self._shape)
 
 
-def bell(sigma: float, margin: int) -> np.ndarray:
+def gaussian_kernel(sigma: float, margin: int) -> np.ndarray:
     """A Gaussian of sum 1 from -margin to margin, which is zero beyond four sigmas."""
     x = np.arange(-margin, margin + 1)
     weights = np.exp(-0.5 * (x / sigma) ** 2) * (abs(x) <= 4 * sigma)
@@ -91,7 +91,7 @@ def _correlate(
             joined = sums[: (some - 1) * columns + width]
             for k in range(len(starts) - 1):
                 its = slice(starts[k], starts[k + 1])
-                _weigh(source[top * columns :], offsets[its], weights[its], joined)
+                _weighted_sum(source[top * columns :], offsets[its], weights[its], joined)
                 for y in range(some):
                     row, target = sums[y * columns :], out[n, k, top + y]
                     for x in range(width):
@@ -100,7 +100,9 @@ def _correlate(
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _weigh(source: np.ndarray, offsets: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _weighted_sum(
+    source: np.ndarray, offsets: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
     first, weight = source[offsets[0] :], weights[0]
     for i in range(len(out)):
         out[i] = weight * first[i]

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from .filtering import Bank, bell
+from .filtering import Bank, gaussian_kernel
 from .residuals import STATISTICS, residual_statistics
 
 SIGMAS = (0.5, 1, 2)
 NAMES = [f"{sigma}_{name}" for sigma in SIGMAS for name in STATISTICS[:7]]
 
 _MARGIN = 8
-_BELLS = np.stack([bell(sigma, _MARGIN) for sigma in SIGMAS])
+_KERNELS = np.stack([gaussian_kernel(sigma, _MARGIN) for sigma in SIGMAS])
 _SAME = np.eye(2 * _MARGIN + 1)[_MARGIN]
-_DOWN = Bank(np.vstack([_BELLS, _SAME])[:, None, :, None])
+_DOWN = Bank(np.vstack([_KERNELS, _SAME])[:, None, :, None])
 _ACROSS = Bank(
-    np.stack([np.vstack([-_BELLS * own[:, None], _SAME]) for own in np.eye(3)])[:, :, None]
+    np.stack([np.vstack([-_KERNELS * own[:, None], _SAME]) for own in np.eye(3)])[:, :, None]
 )
 
 

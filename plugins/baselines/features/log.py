@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .filtering import Bank, bell
+from .filtering import Bank, gaussian_kernel
 from .residuals import STATISTICS, residual_statistics
 
 SIGMAS = (0.5, 1, 2)
@@ -15,8 +15,8 @@ def _banks() -> tuple[Bank, Bank]:
     square = np.arange(-_MARGIN, _MARGIN + 1) ** 2
     down, across = np.zeros((6, 1, len(square), 1)), np.zeros((3, 6, 1, len(square)))
     for k, sigma in enumerate(SIGMAS):
-        blur = bell(sigma, _MARGIN)
-        # The sampled bell's own variance stands for sigma^2, so that flat grey gives no response.
+        blur = gaussian_kernel(sigma, _MARGIN)
+        # The sampled Gaussian's variance stands for sigma^2, so that flat grey gives no response.
         curve = blur * (square - blur @ square) / sigma**4
         down[2 * k : 2 * k + 2, 0, :, 0] = blur, curve
         across[k, 2 * k : 2 * k + 2, 0] = curve, blur

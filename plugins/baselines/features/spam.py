@@ -29,7 +29,7 @@ def spam(patches: np.ndarray, joint: bool = False) -> np.ndarray:
 
 def _both_ways(differences: np.ndarray, down: int, right: int, joint: bool) -> np.ndarray:
     there = count_runs(differences, _SYMBOLS, 3, down, right)
-    # The way back meets the same differences, negated and in reverse order.
+    # The opposite direction has the same differences, negated and in reverse order.
     back = there.swapaxes(1, 3)[:, ::-1, ::-1, ::-1]
     given = (1, 2, 3) if joint else (3,)
     forth, back = (counts / counts.sum(given, keepdims=True).clip(1) for counts in (there, back))

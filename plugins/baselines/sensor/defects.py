@@ -16,7 +16,7 @@ SMALLEST = 9
 
 
 class DefectMethod(harness.Method):
-    """Finds and dates defects. A subclass says how they are modelled and how an image is judged.
+    """Finds and dates defects. A subclass says how they are modelled and how an image is scored.
 
     Its readings are signed so that an active defect has a positive residual.
     """
@@ -37,7 +37,7 @@ class DefectMethod(harness.Method):
         """Fit defects that differ between classes; `active` is a mask of (classes, defects)."""
 
     @abstractmethod
-    def judge(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
+    def class_scores(self, fitted: dict[str, Any], readings: Readings) -> np.ndarray:
         """Scores of shape (images, classes)."""
 
     def reads(self) -> harness.Reads:
@@ -85,7 +85,7 @@ class DefectMethod(harness.Method):
         return {"places": places[:, dated], **model}
 
     def score(self, fitted: Any, samples: harness.Samples, context: harness.Context) -> np.ndarray:
-        return self.judge(fitted, _signed(samples, fitted["places"]))
+        return self.class_scores(fitted, _signed(samples, fitted["places"]))
 
 
 def _signed(samples: harness.Samples, places: np.ndarray) -> Readings:

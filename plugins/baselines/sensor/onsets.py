@@ -52,16 +52,16 @@ def _likeliest(
     """
     image_ranks = np.broadcast_to(ranks[train.labels], excess.shape)
     # About the largest t that so many tries give by chance, and one more for small samples.
-    bar = np.sqrt(2 * (np.log(max(excess.shape[1], 1)) + choices)) + 1
+    threshold = np.sqrt(2 * (np.log(max(excess.shape[1], 1)) + choices)) + 1
     fits = [likelihood(image_ranks >= 0)]
     for onset in range(1, train.classes):
         after = image_ranks >= onset
         fit = likelihood(after) + likelihood(~after)
-        fits.append(np.where(_appears(excess, after, bar), fit, -np.inf))
+        fits.append(np.where(_appears(excess, after, threshold), fit, -np.inf))
     return ranks >= np.argmax(fits, axis=0), np.max(fits, axis=0)
 
 
-def _appears(excess: np.ndarray, after: np.ndarray, bar: float) -> np.ndarray:
+def _appears(excess: np.ndarray, after: np.ndarray, threshold: float) -> np.ndarray:
     """Whether a defect at least doubles, and by more than it varies within either side.
 
     A warm pixel comes and goes with the exposure, and must not be given an onset for that.
@@ -69,4 +69,4 @@ def _appears(excess: np.ndarray, after: np.ndarray, bar: float) -> np.ndarray:
     low, high = masked_mean(excess, ~after), masked_mean(excess, after)
     variance = np.maximum(np.where(after, excess - high, excess - low).var(axis=0), 1)
     error = np.sqrt(variance * (1 / after.sum(axis=0) + 1 / (~after).sum(axis=0)))
-    return (high > 2 * low) & (high - low > bar * error)
+    return (high > 2 * low) & (high - low > threshold * error)

@@ -17,7 +17,7 @@ from .readings import LIMIT, WHOLE_COLUMN, Readings, read, read_columns, with_no
 from .spread import overall_spread
 
 _SHORTLIST = 4
-"""Pixels that get a close look, for each one that may be kept."""
+"""How many pixels are tested against their local noise, for each one that may be kept."""
 _TAILS = 1.15
 """For Gaussian noise, how much further a 3x3 median's residual reaches than its spread implies."""
 _FAINTEST = 1.0
@@ -41,8 +41,10 @@ def find_columns(train: harness.Training, false_alarms: float, most: int) -> Can
     excess, pools = readings.excess(), _pools(train)
     tests = []
     for pool in pools:
-        bar = _bar(excess[pool].mean(axis=0, keepdims=True), pool.sum(), false_alarms / len(pools))
-        tests.append(_persistence(excess[pool], bar) * ~_ghosts(readings, pool))
+        threshold = _threshold(
+            excess[pool].mean(axis=0, keepdims=True), pool.sum(), false_alarms / len(pools)
+        )
+        tests.append(_persistence(excess[pool], threshold) * ~_median_artefacts(readings, pool))
     columns, signs = _strongest(np.array(tests), most)
     return Candidates(np.full_like(columns, WHOLE_COLUMN), columns, signs)
 
@@ -52,19 +54,22 @@ def find_pixels(
 ) -> Candidates:
     """Screen all pixels against each image's noise, then the best against the noise around them."""
     pools, width = _pools(train), train.samples.shape[3]
-    bars, places, strengths = [], [], []
+    thresholds, places, strengths = [], [], []
     for pool, mean in zip(pools, mean_residuals(train), strict=True):
-        bars.append(_TAILS * _bar(mean, pool.sum(), false_alarms / len(pools)))
+        thresholds.append(_TAILS * _threshold(mean, pool.sum(), false_alarms / len(pools)))
         _erase(mean, lines)
         size = np.abs(mean, out=mean).ravel()
-        found = np.flatnonzero(size > bars[-1])
+        found = np.flatnonzero(size > thresholds[-1])
         places.append(found[_top(size[found], _SHORTLIST * most)])
-        strengths.append(size[places[-1]] / bars[-1])
+        strengths.append(size[places[-1]] / thresholds[-1])
     shortlist, which = np.unique(np.concatenate(places), return_inverse=True)
     strength = np.bincount(which, np.concatenate(strengths))
     rows, columns = np.divmod(shortlist[_top(strength, _SHORTLIST * most)], width)
     excess = read(train.samples, rows, columns).excess()
-    tests = [_persistence(excess[pool], bar) for pool, bar in zip(pools, bars, strict=True)]
+    tests = [
+        _persistence(excess[pool], threshold)
+        for pool, threshold in zip(pools, thresholds, strict=True)
+    ]
     kept, signs = _strongest(np.array(tests), most)
     return Candidates(rows[kept], columns[kept], signs)
 
@@ -91,7 +96,7 @@ def _pools(train: harness.Training) -> list[np.ndarray]:
     return [*(train.labels == label for label in latest_first), train.labels >= 0]
 
 
-def _bar(mean: np.ndarray, images: int, false_alarms: float) -> float:
+def _threshold(mean: np.ndarray, images: int, false_alarms: float) -> float:
     """The mean excess that Gaussian noise reaches anywhere only `false_alarms` times."""
     if images < 2:
         return np.inf
@@ -100,14 +105,14 @@ def _bar(mean: np.ndarray, images: int, false_alarms: float) -> float:
     return max(_FAINTEST, -NormalDist().inv_cdf(min(false_alarms / mean.size, 0.5) / 2) * usual)
 
 
-def _persistence(excess: np.ndarray, bar: float) -> np.ndarray:
-    """The mean in bars where it passes the bar and so do most single images, else zero."""
+def _persistence(excess: np.ndarray, threshold: float) -> np.ndarray:
+    """The mean over the threshold, where it and most single images exceed that; else zero."""
     mean = excess.mean(axis=0)
-    usually = (excess * np.sign(mean) > bar).mean(axis=0) > 0.5
-    return np.where(usually & (np.abs(mean) > bar), mean / bar, 0)
+    usually = (excess * np.sign(mean) > threshold).mean(axis=0) > 0.5
+    return np.where(usually & (np.abs(mean) > threshold), mean / threshold, 0)
 
 
-def _ghosts(readings: Readings, pool: np.ndarray) -> np.ndarray:
+def _median_artefacts(readings: Readings, pool: np.ndarray) -> np.ndarray:
     """A bright column lifts the median beside it, so that its neighbours look a little dark."""
     mean = readings.residual[pool].mean(axis=0)
     near = np.lib.stride_tricks.sliding_window_view(
@@ -117,7 +122,7 @@ def _ghosts(readings: Readings, pool: np.ndarray) -> np.ndarray:
 
 
 def _erase(mean: np.ndarray, lines: Candidates) -> None:
-    """Keep a defective column, and its ghosts, from being found again pixel by pixel.
+    """Keep a defective column, and the artefacts beside it, from being found again as pixels.
 
     A pixel that stands far out from the rest of its column stays.
     """

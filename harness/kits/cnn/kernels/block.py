@@ -6,30 +6,30 @@ window's winner reach memory. Tensors are (samples, pixels or rows and columns, 
 
 import numpy as np
 
-from harness.kits.cnn.kernels.plan import DEAD, POOL_LANES, ROWS, Plan, Product
+from harness.kits.cnn.kernels.plan import NO_WINNER, POOL_LANES, ROWS, BlockPlan, TileProduct
 from harness.kits.cnn.kernels.simd import (
     WIDTH,
     add,
     add_outer,
-    blank,
     leading,
     load,
     put,
     splat,
     store,
     where,
+    zero_tile,
 )
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 from harness.kits.cnn.kernels.winograd import PLANES, Bands
 
 
 @kernel
-def multiply(step: Product, out: np.ndarray, a: np.ndarray, b: np.ndarray, onto: bool) -> None:
+def multiply(step: TileProduct, out: np.ndarray, a: np.ndarray, b: np.ndarray, onto: bool) -> None:
     a_steps, stride = step.a_steps, step.b_stride
     for row in range(0, len(step.a_rows), ROWS):
         a_rows = leading(step.a_rows[row:], ROWS)
         for panel in range(len(step.b_panels)):
-            tile, at = blank(ROWS, WIDTH), step.b_panels[panel]
+            tile, at = zero_tile(ROWS, WIDTH), step.b_panels[panel]
             for k in range(len(a_steps)):
                 tile = add_outer(tile, a, a_rows, a_steps[k], load(b, at + k * stride, WIDTH))
             put(out, leading(step.out_rows[row:], ROWS), step.out_panels[panel], tile, onto)
@@ -56,7 +56,9 @@ def unpack(packed: np.ndarray, places: np.ndarray, weight: np.ndarray) -> None:
 
 
 @kernel
-def exchange(plan: Plan, padded: np.ndarray, x: np.ndarray, group: int, inward: bool) -> None:
+def copy_padded(
+    plan: BlockPlan, padded: np.ndarray, x: np.ndarray, group: int, inward: bool
+) -> None:
     """Copy one group of a sample's channels into the padded buffer, or out of it."""
     height, width, groups, channels = x.shape
     flat = x.reshape(-1)
@@ -103,7 +105,7 @@ def multiply_in_bands(
 def forward(
     part: int,
     parts: int,
-    plan: Plan,
+    plan: BlockPlan,
     bands: Bands | None,
     x: np.ndarray,
     packed: np.ndarray,
@@ -122,7 +124,7 @@ def forward(
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
         sample, group = item // groups, item % groups
-        exchange(plan, padded, x[sample], group, np.bool_(True))
+        copy_padded(plan, padded, x[sample], group, np.bool_(True))
         if bands is None:
             multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
         else:
@@ -130,7 +132,7 @@ def forward(
         for pixel in range(pixels):
             for channel in range(0, channels, POOL_LANES):
                 offset = load(bias, group * channels + channel, POOL_LANES)
-                best, winner = splat(0, POOL_LANES), splat(DEAD, POOL_LANES)
+                best, winner = splat(0, POOL_LANES), splat(NO_WINNER, POOL_LANES)
                 turn, corner = splat(0, POOL_LANES), corners[pixel] + channel
                 for k in range(len(window)):
                     value = add(load(maps, corner + window[k], POOL_LANES), offset)
@@ -146,7 +148,7 @@ def forward(
 def backward(
     part: int,
     parts: int,
-    plan: Plan,
+    plan: BlockPlan,
     x: np.ndarray,
     transposed: np.ndarray,
     grad: np.ndarray,
@@ -171,7 +173,7 @@ def backward(
             for channel in range(0, channels, POOL_LANES):
                 at = ((sample * pixels + pixel) * groups + group) * channels + channel
                 value, winner = load(grad, at, POOL_LANES), load(winners, at, POOL_LANES)
-                alive = where(winner, "<", splat(DEAD, POOL_LANES), value, zero)
+                alive = where(winner, "<", splat(NO_WINNER, POOL_LANES), value, zero)
                 store(passed, channel, add(load(passed, channel, POOL_LANES), alive))
                 turn, corner = zero, corners[pixel] + channel
                 for k in range(len(window)):
@@ -184,10 +186,10 @@ def backward(
                     turn = add(turn, splat(1, POOL_LANES))
         for channel in range(channels):
             bias_grad[part, group * channels + channel] += passed[channel]
-        exchange(plan, padded, x[sample], group, np.bool_(True))
+        copy_padded(plan, padded, x[sample], group, np.bool_(True))
         multiply(plan.weight_grad, sums[group], padded, maps, np.bool_(True))
         if len(x_grad):
             padded_grad.fill(0)
             multiply(plan.input_grad, padded_grad, maps, transposed[group], np.bool_(True))
-            exchange(plan, padded_grad, x_grad[sample], group, np.bool_(False))
+            copy_padded(plan, padded_grad, x_grad[sample], group, np.bool_(False))
     unpack(sums, plan.weights, weight_grad[part])

@@ -14,13 +14,13 @@ from harness.kits.cnn.kernels.simd import (
     add_outer,
     add_pairs,
     add_scaled,
-    blank,
     leading,
     load,
     prefetch,
     put,
     store,
     total,
+    zero_tile,
 )
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 
@@ -70,7 +70,7 @@ def forward(
                 turn = 2 * sample // SAMPLES
                 next_a = weight_rows[unit + UNITS + turn % UNITS]
                 next_b = weight_rows[unit + UNITS + (turn + 1) % UNITS]
-                tile = blank(PAIRS, LANES)
+                tile = zero_tile(PAIRS, LANES)
                 for at in range(start, stop, LANES):
                     prefetch(weight, next_a + at)
                     prefetch(weight, next_b + at)
@@ -124,14 +124,14 @@ def backward_and_step(
                 if at + 2 * WIDTH >= width:
                     ahead += DEPTH * inputs - width
                 for sample in range(0, padded, ROWS):
-                    tile = blank(ROWS, WIDTH)
+                    tile = zero_tile(ROWS, WIDTH)
                     for row in range(rows):
                         weights = load(weight, corner + row * inputs, WIDTH)
                         where = (unit + row) * padded + sample
                         tile = add_outer(tile, by_unit, ADJACENT, where, weights)
                     put(x_grad_near, STACKED, at * padded + sample * WIDTH, tile, unit > 0)
                 for top in range(0, rows, ROWS):
-                    tile = blank(ROWS, WIDTH)
+                    tile = zero_tile(ROWS, WIDTH)
                     for sample in range(batch):
                         values = load(x_near, at * padded + sample * WIDTH, WIDTH)
                         where = (unit + top) * padded + sample * ROWS

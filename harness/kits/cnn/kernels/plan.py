@@ -17,13 +17,13 @@ from harness.kits.cnn.kernels.simd import AVX512, WIDTH
 ROWS = 8 if AVX512 else 6
 POOL_LANES = 8
 """A group's output channels must be a multiple of this."""
-DEAD = 255
+NO_WINNER = 255
 """Stands for the winner of a pooling window in which nothing passed the ReLU."""
 
 Pair = tuple[int, int]
 
 
-class Product(NamedTuple):
+class TileProduct(NamedTuple):
     """out[out_rows[r] + out_panels[p] + j] = sum over k of
     a[a_rows[r] + a_steps[k]] * b[b_panels[p] + k * b_stride + j], for j below `WIDTH`."""
 
@@ -35,7 +35,7 @@ class Product(NamedTuple):
     b_stride: int
 
 
-class Plan(NamedTuple):
+class BlockPlan(NamedTuple):
     """For one group of one sample. `padded` holds its input, and `maps` its convolution."""
 
     padded_size: int
@@ -51,9 +51,9 @@ class Plan(NamedTuple):
     """Which of the kernel's weights stands at each place of the product's; -1 for zero."""
     transposed: np.ndarray
     """The same for the input gradient."""
-    forward: Product
-    weight_grad: Product
-    input_grad: Product
+    forward: TileProduct
+    weight_grad: TileProduct
+    input_grad: TileProduct
 
 
 def grid(*axes: Pair) -> np.ndarray:
@@ -61,15 +61,15 @@ def grid(*axes: Pair) -> np.ndarray:
     return np.ravel(sum(np.ix_(*(np.arange(count) * stride for count, stride in axes))))
 
 
-def product(out: list[np.ndarray], a: list[np.ndarray], b: np.ndarray, stride: int) -> Product:
+def product(out: list[np.ndarray], a: list[np.ndarray], b: np.ndarray, stride: int) -> TileProduct:
     """Fill up the last tile with rows that are written to the spare end of `out`."""
     spare = -len(a[0]) % ROWS
     beyond = out[0].max() + out[1].max() + WIDTH
     out_rows = np.pad(out[0], (0, spare), constant_values=beyond)
-    return Product(out_rows, out[1], np.pad(a[0], (0, spare)), a[1], b, stride)
+    return TileProduct(out_rows, out[1], np.pad(a[0], (0, spare)), a[1], b, stride)
 
 
-def reach(step: Product) -> int:
+def reach(step: TileProduct) -> int:
     """How large the `out` of a product must be, in whole tile rows."""
     return math.ceil((step.out_rows.max() + step.out_panels.max()) / WIDTH + 1) * WIDTH
 
@@ -83,7 +83,7 @@ def pooled_size(size: Pair, kernel: Pair, padding: Pair, pool: Pair, stride: Pai
 
 
 @lru_cache(64)
-def plan(size: Pair, shape: tuple[int, ...], padding: Pair, pool: Pair, stride: Pair) -> Plan:
+def plan(size: Pair, shape: tuple[int, ...], padding: Pair, pool: Pair, stride: Pair) -> BlockPlan:
     """`shape` is that of one group's weights: (outputs, inputs, height, width)."""
     outputs, inputs, tall, wide = shape
     pooled = pooled_size(size, (tall, wide), padding, pool, stride)
@@ -113,7 +113,7 @@ def plan(size: Pair, shape: tuple[int, ...], padding: Pair, pool: Pair, stride: 
     padded_end = (size[0] + 2 * padding[0]) * padded_row
     input_grad = product([origins, runs], [rows, np.arange(columns)], run_weights, WIDTH)
     input_grad.out_rows[len(origins) :] += padded_end
-    return Plan(
+    return BlockPlan(
         padded_size=max(reach(input_grad), padded_end + run_panels * WIDTH + span * inputs),
         padded_row=padded_row,
         padded_start=padding[0] * padded_row + padding[1] * inputs,

@@ -41,7 +41,7 @@ class FloatsModel(models.PrimitiveModel):
         super().__init__(manager, floats, ir.VectorType(FLOAT, floats.lanes))
 
 
-class Code:
+class Emitter:
     """Emits the instructions of one operation, whose arrays share a type."""
 
     def __init__(self, context: Any, builder: Any, signature: Any) -> None:
@@ -96,7 +96,7 @@ class Code:
 def emitted(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Any]:
     """What an intrinsic returns, from `emit(code, *arguments)`."""
     return signature, lambda context, builder, _, args: emit(
-        Code(context, builder, signature), *args
+        Emitter(context, builder, signature), *args
     )
 
 
@@ -138,7 +138,7 @@ def add_scaled(_: Any, a: Any, factor: Any, b: Any) -> Any:
 def where(_: Any, a: Any, relation: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if a relation b else otherwise`; the relation is such as ">"."""
 
-    def emit(code: Code, a: Any, _: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(code: Emitter, a: Any, _: Any, b: Any, then: Any, otherwise: Any) -> Any:
         holds = code.builder.fcmp_ordered(relation.literal_value, a, b)
         return code.builder.select(holds, then, otherwise)
 
@@ -147,7 +147,7 @@ def where(_: Any, a: Any, relation: Any, b: Any, then: Any, otherwise: Any) -> A
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    def emit(code: Code, value: Any) -> Any:
+    def emit(code: Emitter, value: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{vector.lanes}f32"
         return code.call(name, FLOAT, FLOAT(0), value, fastmath=("reassoc",))
 
@@ -158,7 +158,7 @@ def total(_: Any, vector: Any) -> Any:
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start to bring a cache line nearer. A position outside the array is harmless."""
 
-    def emit(code: Code, array: Any, at: Any) -> None:
+    def emit(code: Emitter, array: Any, at: Any) -> None:
         line = code.builder.bitcast(code.address(array, at), cgutils.voidptr_t)
         code.call("llvm.prefetch.p0", ir.VoidType(), line, INT(0), INT(2), INT(1))
 
@@ -166,7 +166,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 @literal_intrinsic
-def blank(_: Any, rows: Any, lanes: Any) -> Any:
+def zero_tile(_: Any, rows: Any, lanes: Any) -> Any:
     """A tile of zeros."""
     tile = types.UniTuple(Floats(lanes.literal_value), rows.literal_value)
     return emitted(tile(rows, lanes), lambda code, *_: code.result(None))
@@ -176,7 +176,7 @@ def blank(_: Any, rows: Any, lanes: Any) -> Any:
 def add_outer(_: Any, tile: Any, array: Any, rows: Any, at: Any, vector: Any) -> Any:
     """`tile[i] + array[rows[i] + at] * vector`, for each i."""
 
-    def emit(code: Code, tile: Any, array: Any, rows: Any, at: Any, right: Any) -> Any:
+    def emit(code: Emitter, tile: Any, array: Any, rows: Any, at: Any, right: Any) -> Any:
         values = (code.builder.load(code.address(array, row, at)) for row in code.items(rows))
         return code.add_products(tile, (code.splat(vector.lanes, v) for v in values), [right])
 
@@ -188,7 +188,7 @@ def add_multiples(_: Any, tile: Any, array: Any, rows: Any, at: Any, factor: Any
     """`tile[i] + factor * array[rows[i] + at :]`, for each i."""
     lanes = tile.dtype.lanes
 
-    def emit(code: Code, tile: Any, array: Any, rows: Any, at: Any, factor: Any) -> Any:
+    def emit(code: Emitter, tile: Any, array: Any, rows: Any, at: Any, factor: Any) -> Any:
         vectors = (code.load(lanes, array, row, at) for row in code.items(rows))
         return code.add_products(tile, vectors, [code.splat(lanes, factor)])
 
@@ -200,7 +200,7 @@ def add_pairs(_: Any, tile: Any, a: Any, a_rows: Any, b: Any, b_rows: Any, at: A
     """`tile[i * len(b_rows) + j] + a[a_rows[i] + at :] * b[b_rows[j] + at :]`, for each i, j."""
     lanes = tile.dtype.lanes
 
-    def emit(code: Code, tile: Any, a: Any, a_rows: Any, b: Any, b_rows: Any, at: Any) -> Any:
+    def emit(code: Emitter, tile: Any, a: Any, a_rows: Any, b: Any, b_rows: Any, at: Any) -> Any:
         rights = [code.load(lanes, b, row, at) for row in code.items(b_rows)]
         lefts = (code.load(lanes, a, row, at) for row in code.items(a_rows))
         return code.add_products(tile, lefts, rights)
@@ -212,7 +212,7 @@ def add_pairs(_: Any, tile: Any, a: Any, a_rows: Any, b: Any, b_rows: Any, at: A
 def put(_: Any, array: Any, rows: Any, at: Any, tile: Any, onto: Any) -> Any:
     """Write `tile[i]` at `array[rows[i] + at :]` in turn, or add it when `onto`."""
 
-    def emit(code: Code, array: Any, rows: Any, at: Any, vectors: Any, onto: Any) -> None:
+    def emit(code: Emitter, array: Any, rows: Any, at: Any, vectors: Any, onto: Any) -> None:
         pairs = list(zip(code.items(rows), code.items(vectors), strict=True))
         with code.builder.if_else(onto) as (adding, writing):
             with adding:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.kits.cnn.kernels.block import exchange, unpack
-from harness.kits.cnn.kernels.plan import DEAD, Pair, Plan, grid, plan, pooled_size
-from harness.kits.cnn.kernels.simd import WIDTH, add_multiples, blank, leading, put
+from harness.kits.cnn.kernels.block import copy_padded, unpack
+from harness.kits.cnn.kernels.plan import NO_WINNER, BlockPlan, Pair, grid, plan, pooled_size
+from harness.kits.cnn.kernels.simd import WIDTH, add_multiples, leading, put, zero_tile
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 
 PIECES = 5
@@ -23,7 +23,7 @@ BAND_FLOATS = 6144
 
 
 class SparsePlan(NamedTuple):
-    dense: Plan
+    dense: BlockPlan
     weights: np.ndarray
     """Which of the kernel's weights stands at each place of the filters, laid out in pieces."""
     filter_pieces: np.ndarray
@@ -35,7 +35,7 @@ class SparsePlan(NamedTuple):
     """The pooled pixels that share a list for each filter."""
 
 
-def pays(shape: tuple[int, ...], pool: Pair, stride: Pair) -> bool:
+def is_faster(shape: tuple[int, ...], pool: Pair, stride: Pair) -> bool:
     _, inputs, _, wide = shape
     return pool[0] <= stride[0] and pool[1] <= stride[1] and inputs * wide >= 64
 
@@ -90,7 +90,7 @@ def sum_lists(
         reads = leading(pieces[first:], PIECES)
         writes = leading(out_pieces[first:], PIECES)
         for i in range(len(targets)):
-            tile = blank(PIECES, WIDTH)
+            tile = zero_tile(PIECES, WIDTH)
             for k in range(counts[i]):
                 tile = add_multiples(tile, source, reads, places[i, k], factors[i, k])
             put(out, writes, targets[i], tile, True)
@@ -130,12 +130,12 @@ def backward(
         for pixel in range(pixels):
             first_list = pixel // band * channels
             for channel in range(channels):
-                # Always written and only sometimes counted, since a branch would be a coin toss.
+                # Always written and only sometimes counted, since a branch would be mispredicted.
                 winner, value = (
                     winners[sample, pixel, group, channel],
                     grad[sample, pixel, group, channel],
                 )
-                alive = np.uint32(winner != DEAD)
+                alive = np.uint32(winner != NO_WINNER)
                 turn = np.uintp(winner * alive)
                 i, j = np.uintp(first_list + channel), np.uintp(pixel * pool) + turn
                 m, n = filter_counts[i], pixel_counts[j]
@@ -145,10 +145,10 @@ def backward(
                 passed[channel] += value * np.float32(alive)
         for channel in range(channels):
             bias_grad[part, group * channels + channel] += passed[channel]
-        exchange(plan.dense, padded, x[sample], group, np.bool_(True))
+        copy_padded(plan.dense, padded, x[sample], group, np.bool_(True))
         sum_lists(by_filter, sums[group], plan.filter_pieces, padded, plan.input_pieces)
         if len(x_grad):
             padded_grad.fill(0)
             sum_lists(by_pixel, padded_grad, plan.input_pieces, filters[group], plan.filter_pieces)
-            exchange(plan.dense, padded_grad, x_grad[sample], group, np.bool_(False))
+            copy_padded(plan.dense, padded_grad, x_grad[sample], group, np.bool_(False))
     unpack(sums, plan.weights, weight_grad[part])

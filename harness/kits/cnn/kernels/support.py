@@ -19,7 +19,7 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers)
 
 
-def spread(work: Callable[..., None], parts: int, *args: Any) -> None:
+def in_threads(work: Callable[..., None], parts: int, *args: Any) -> None:
     """Run `work(part, parts, *args)` for every part, each on a thread of its own."""
     others = [_pool(os.getpid(), parts - 1).submit(work, p, parts, *args) for p in range(1, parts)]
     work(0, parts, *args)

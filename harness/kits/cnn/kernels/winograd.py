@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.kits.cnn.kernels.plan import Pair, Product, grid, plan, pooled_size, product, reach
+from harness.kits.cnn.kernels.plan import Pair, TileProduct, grid, plan, pooled_size, product, reach
 from harness.kits.cnn.kernels.simd import WIDTH
 
 POINTS = np.array([(0, 1), (1, 1), (-1, 1), (2, 1), (-2, 1), (1, 2), (-1, 2), (1, 0)])
@@ -24,7 +24,7 @@ TILE_OVERHEAD = 6
 class Mixture(NamedTuple):
     """A product whose left side is a small, fixed matrix."""
 
-    step: Product
+    step: TileProduct
     matrix: np.ndarray
     size: int
     """Of its output."""
@@ -34,7 +34,7 @@ class Bands(NamedTuple):
     padded_size: int
     weights: Mixture
     inputs: Mixture
-    within: Product
+    within: TileProduct
     """The convolution in the first plane."""
     strides: tuple[int, int, int]
     """From plane to plane in the results, the inputs and the weights."""
@@ -59,7 +59,7 @@ def mixture(matrix: np.ndarray, row: int, strides: Pair, *parts: tuple[int, int,
     return Mixture(step, matrix.astype(np.float32).ravel(), reach(step))
 
 
-def effort(step: Product) -> int:
+def effort(step: TileProduct) -> int:
     return len(step.a_rows) * len(step.b_panels) * (len(step.a_steps) + TILE_OVERHEAD)
 
 

@@ -1,4 +1,4 @@
-"""Many classes from two-class SVMs: one duel for each pair of classes."""
+"""One-vs-one classification: a two-class SVM for each pair of classes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,21 +23,21 @@ def spans(counts: np.ndarray) -> list[slice]:
 
 
 def signed_weights(counts: np.ndarray, a: int, b: int) -> np.ndarray:
-    """Class-balanced weights for the samples of a duel: positive for `a`, negative for `b`."""
+    """Class-balanced weights for the samples of two classes: positive for `a`, negative for `b`."""
     share = counts.sum() / len(counts)
     return np.repeat([share / counts[a], -share / counts[b]], [counts[a], counts[b]])
 
 
 @dataclass(frozen=True)
-class Duels:
+class OneVsOne:
     """The solutions over samples sorted by class, for one or more values of C."""
 
     counts: np.ndarray
     """Samples in each class."""
     coef: np.ndarray
-    """(samples, costs, rival class): a sample's weight in favour of its own class."""
+    """(samples, costs, other class): a sample's weight in favour of its own class."""
     intercept: np.ndarray
-    """(costs, class, rival class)."""
+    """(costs, class, other class)."""
 
     @classmethod
     def empty(cls, counts: np.ndarray, costs: int) -> Self:
@@ -51,17 +51,17 @@ class Duels:
         counts: np.ndarray,
         costs: Sequence[float],
     ) -> Self:
-        """Fight every duel, given the square `kernel` over the rows of two classes."""
-        duels, path = cls.empty(counts, len(costs)), np.array(costs, np.float64)
+        """Solve the SVM of each pair of classes, given the square `kernel` over their rows."""
+        svms, path = cls.empty(counts, len(costs)), np.array(costs, np.float64)
         for a, b, first, second in pairs(counts):
             coef, intercept = smo.solve(kernel(first, second), signed_weights(counts, a, b), path)
-            duels.coef[first, :, b] = coef[:, : counts[a]].T
-            duels.coef[second, :, a] = -coef[:, counts[a] :].T
-            duels.intercept[:, a, b], duels.intercept[:, b, a] = intercept, -intercept
-        return duels
+            svms.coef[first, :, b] = coef[:, : counts[a]].T
+            svms.coef[second, :, a] = -coef[:, counts[a] :].T
+            svms.intercept[:, a, b], svms.intercept[:, b, a] = intercept, -intercept
+        return svms
 
     def margins(self, kernel: np.ndarray) -> np.ndarray:
-        """(rows, costs, class, rival class) from the kernel between new rows and the samples."""
+        """(rows, costs, class, other class) from the kernel between new rows and the samples."""
         _, costs, k = self.coef.shape
         coef = self.coef.reshape(-1, costs * k).astype(kernel.dtype, copy=False)
         support = np.empty((len(kernel), costs, k, k), kernel.dtype)
@@ -70,7 +70,7 @@ class Duels:
         return support - support.swapaxes(2, 3) + self.intercept
 
     def scores(self, kernel: np.ndarray) -> np.ndarray:
-        """(rows, costs, class): each class's margin against its strongest rival."""
+        """(rows, costs, class): each class's margin against the strongest other class."""
         margins = self.margins(kernel)
         own = np.arange(len(self.counts))
         # Margins are antisymmetric, but NumPy reduces a short last axis slowly.

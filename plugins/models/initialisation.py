@@ -19,13 +19,13 @@ def draw(layer: nn.Conv2d | nn.Linear, gain: float) -> None:
 
 
 @torch.no_grad()
-def attune(first: nn.Conv2d, inputs: Tensor, power: float) -> None:
-    """Make the first filters blind to brightness, and give each group's output that mean square.
+def normalise_first_filters(first: nn.Conv2d, inputs: Tensor, power: float) -> None:
+    """Give the first filters a mean of zero, and each group's output a mean square of `power`.
 
-    Otherwise the scene's brightness drowns a trace of a few grey levels.
+    Otherwise the scene's brightness hides a trace of a few grey levels.
     """
     first.weight.sub_(first.weight.mean((1, 2, 3), keepdim=True))
-    # Without padding, whose edge would answer to brightness.
+    # Without padding, whose edge would respond to brightness.
     maps = (nn.functional.conv2d(x, first.weight, groups=first.groups) for x in inputs.split(8))
     squares = torch.cat([each.square().mean((2, 3)) for each in maps])
     found = squares.view(len(inputs), first.groups, -1).mean((0, 2))

@@ -1,7 +1,7 @@
-"""Newton steps for the SVM's solver, where pairwise steps crawl.
+"""Newton steps for the SVM's solver, where SMO iterations converge slowly.
 
-With few features and a large C the kernel is nearly singular, and pairs zigzag for 100,000 steps.
-Solving for all the coefficients between their bounds at once takes a handful.
+With few features and a large C the kernel is nearly singular, and SMO can need 100,000
+iterations. Solving at once for all the coefficients between their bounds takes a few steps.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ DAMPING = 1e-5
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def leap(
+def newton_step(
     kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> None:
     """Move the free coefficients to their joint optimum, dropping each that meets a bound."""
@@ -58,11 +58,11 @@ def leap(
         new[blocker] = high[rows[blocker]] if direction[blocker] > 0 else low[rows[blocker]]
         moving[blocker] = 0.0
         sweep(matrix, sides, blocker)
-    adopt(kernel, coef, slope, rows, new)
+    set_coefficients(kernel, coef, slope, rows, new)
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def adopt(
+def set_coefficients(
     kernel: np.ndarray, coef: np.ndarray, slope: np.ndarray, rows: np.ndarray, new: np.ndarray
 ) -> None:
     """Give the first of `rows` the `new` coefficients, and bring every slope up to date."""
