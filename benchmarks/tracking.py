@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.rows import Row, timed
 from harness.core.method import Log
-from harness.core.protocol import Protocol
 from harness.core.records import Catalogue, Fold, Part, Setup
+from harness.protocols.k_fold import KFold
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import QUIET, Tracking
@@ -128,7 +128,8 @@ def _simulate(home: Path, configurations: int) -> Store:
         setup = Setup(
             key=key, identity=key, dataset=part, patcher=part, method=part, family="baseline",
             dataset_digest=catalogue.digest, simulated=True, grouping="simulated", channel="grey",
-            protocol=Protocol(), seed=0, device="cpu", precision="full", command="", created=0,
+            protocol=KFold().record(), seed=0, device="cpu", precision="full",
+            command="", created=0,
         )  # fmt: skip
         store.begin((setup, catalogue))
         curves = ["loss", "accuracy", "val_loss", "val_accuracy"] if number % 2 else []

@@ -14,7 +14,7 @@ from harness.evaluation.metrics import fold_metrics
 def summarise(result: Result) -> dict[str, Any]:
     """One flat, JSON-safe row. Accuracies are fractions, and what is unknown is None."""
     setup, catalogue = result.setup, result.catalogue
-    metrics = [fold_metrics(fold, catalogue) for fold in result.folds]
+    metrics = [fold_metrics(fold, result) for fold in result.folds]
 
     def mean(name: str) -> float | None:
         values = [fold[name] for fold in metrics if name in fold]
@@ -56,7 +56,7 @@ def summarise(result: Result) -> dict[str, Any]:
 
 def balanced_scores(result: Result) -> np.ndarray:
     """The balanced accuracy of each finished fold."""
-    return np.array([fold_metrics(f, result.catalogue)["balanced_accuracy"] for f in result.folds])
+    return np.array([fold_metrics(f, result)["balanced_accuracy"] for f in result.folds])
 
 
 def design(folds: Sequence[Fold], catalogue: Catalogue) -> tuple[float, int, int]:

@@ -31,7 +31,7 @@ def audit(
 ) -> None:
     """Test whether a method's score rests on the device, or on brightness, the scene or luck."""
     from harness.commands.audit import run as auditing
-    from harness.commands.run import Means
+    from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
 
     axes = ([data], [patcher] if patcher else [], [method], plugin or ())
@@ -39,8 +39,8 @@ def audit(
         None, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
     )
     try:
-        means = Means(jobs, memory, timeout)
-        setup, verdicts = auditing.audit(request, means, permutations, err, dry_run=dry_run)
+        resources = Resources(jobs, memory, timeout)
+        setup, verdicts = auditing.audit(request, resources, permutations, err, dry_run=dry_run)
     except auditing.FitFailed as error:
         err.print(f"The audit stopped because a fit failed. {error}")
         raise typer.Exit(1) from None

@@ -30,25 +30,28 @@ def inspect(
     """Show a dataset's classes, groups, sizes and duplicates, and what a patcher cuts."""
     from harness.commands.audit.giveaways import check_duplicates, check_metadata, metadata
     from harness.commands.audit.picture import draw_patches
-    from harness.commands.run import Means
+    from harness.commands.resources import Resources
     from harness.planning.dataset import open_dataset
+    from harness.planning.grid.expand import Expansion
     from harness.planning.grid.request import Request
-    from harness.planning.grid.spec import label_of, wishes
-    from harness.planning.planner import Planner
+    from harness.planning.grid.spec import component_specs, label_of
+    from harness.planning.patching import place_patchers
     from harness.store.results import Store
 
     axes = ([data], [patcher or "*"], (), plugin or ())
     request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel)
     store = Store()
-    with Means().local_pool(store) as pool:
-        planner = Planner(request, store, pool)
-        opened = open_dataset(planner.expansion.datasets[0].source, planner.grid, pool)
+    with Resources().local_pool(store) as pool:
+        expansion = Expansion(request)
+        opened = open_dataset(expansion.datasets[0].source, expansion.grid, pool)
         facts = metadata(opened)
         _describe(opened, facts)
         output.out.print(verdict_table([check_metadata(facts, opened), check_duplicates(opened)]))
-        wish, *_ = wishes(patcher or opened.default_patcher, "patcher", planner.registry)
-        chosen = wish.build(opened.patcher_defaults)
-        [patches] = planner.patches(opened, [chosen])
+        spec = expansion.default_patcher("crops" if opened.crops else "images")
+        if patcher:
+            spec, *_ = component_specs(patcher, "patcher", expansion.registry)
+        chosen = spec.build(opened.patcher_defaults)
+        [patches] = place_patchers(opened, [chosen], expansion.grid.seed, pool)
     if isinstance(patches, Exception):
         if patcher:
             raise InputError(f"{label_of(chosen)}: {patches}")

@@ -10,7 +10,7 @@ from harness.cli.output import Format, emit, out
 from harness.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from harness.registry.registry import Entry
+    from harness.registry.registry import Registration
 
 
 def list_components(
@@ -53,11 +53,11 @@ def _row(
     return {"kind": kind, "name": name, "summary": summary, "source": source, "error": error}
 
 
-def _doc(entry: "Entry") -> str:
+def _doc(entry: "Registration") -> str:
     return inspect.cleandoc(entry.cls.__doc__ or "")
 
 
-def _parameters(entry: "Entry") -> list[dict[str, Any]]:
+def _parameters(entry: "Registration") -> list[dict[str, Any]]:
     rows = []
     for key, about in entry.cls.model_fields.items():
         default = (
@@ -73,7 +73,7 @@ def _parameters(entry: "Entry") -> list[dict[str, Any]]:
     return rows
 
 
-def _describe(entry: "Entry") -> None:
+def _describe(entry: "Registration") -> None:
     out.print(f"{entry.cls.name}: a {entry.kind} from {entry.source}", style="bold")
     out.print(f"\n{_doc(entry)}\n")
     emit(_parameters(entry), Format.table)

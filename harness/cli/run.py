@@ -34,14 +34,15 @@ def run(
     """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
     from harness.analysis.ranking import ranking
     from harness.commands import run as runner
+    from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
 
     axes = (data or (), patcher or (), method or (), plugin or ())
     request = Request(
         grid, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
     )
-    means = runner.Means(jobs, memory, timeout, cluster)
-    outcome = runner.run(request, means, out if dry_run else err, dry_run=dry_run)
+    resources = Resources(jobs, memory, timeout, cluster)
+    outcome = runner.run(request, resources, out if dry_run else err, dry_run=dry_run)
     if outcome.results:
         out.print()
         out.print(ranking(outcome.results))

@@ -17,12 +17,12 @@ def simulate(
     """Write a simulator's images and their manifest to a folder."""
     from harness.core.errors import InputError
     from harness.data.simulate import write_simulation
-    from harness.planning.grid.spec import label_of, wishes
+    from harness.planning.grid.spec import component_specs, label_of
     from harness.registry.registry import Registry
 
-    wish, *_ = wishes(name, "dataset", Registry(plugin or ()))
-    if not wish.named:
+    spec, *_ = component_specs(name, "dataset", Registry(plugin or ()))
+    if not spec.named:
         raise InputError("Name one simulator; `harness list` shows them.")
-    dataset = wish.build()
+    dataset = spec.build()
     count = write_simulation(dataset, label_of(dataset), out)
     output.out.print(f"Wrote {count:,} simulated images to {out}. Next: harness run --data {out}")

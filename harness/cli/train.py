@@ -27,22 +27,20 @@ def train(
 ) -> None:
     """Fit one configuration on all the images, and save it for `harness predict`."""
     from harness.commands import train as training
-    from harness.commands.run import Means
+    from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
     from harness.workers.task import Fault
 
     axes = ([data], [patcher] if patcher else [], [method], plugin or ())
     request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel, device)
     with err.status("Training"):
-        card = training.train(request, Means(1, memory, timeout), out)
+        card = training.train(request, Resources(1, memory, timeout), out)
     if isinstance(card, Fault):
         err.print(f"{card.details}The fit failed, and nothing was saved: {card.error}")
         raise typer.Exit(1)
     say = output.out.print
-    say(
-        f"Saved {card.method.label}, trained on all of {card.dataset}"
-        + " (simulated)" * card.simulated
-    )
+    simulated = " (simulated)" if card.simulated else ""
+    say(f"Saved {card.method.label}, trained on all of {card.dataset}{simulated}")
     if card.validation:
         say(f"Its cross-validated error rate is {card.validation.error:.1%}.")
     else:

@@ -51,14 +51,15 @@ def run(
     wrong with what was given, and `FoldsFailed` at the end when a fold has no result.
     """
     from harness.commands import run as runner
+    from harness.commands.resources import Resources
     from harness.core.console import PlainConsole
 
     axes = (_listed(data), _listed(patcher), _listed(method), _listed(plugin))
     request = Request(grid, *axes, folds, repeats, seed, group_by, order, channel, device)
     console = PlainConsole(stderr=True)
     console.quiet = quiet
-    means = runner.Means(jobs, memory, timeout, cluster)
-    outcome = runner.run(request, means, console, dry_run=dry_run)
+    resources = Resources(jobs, memory, timeout, cluster)
+    outcome = runner.run(request, resources, console, dry_run=dry_run)
     if outcome.problems:
         raise FoldsFailed(outcome.problems, _frame(outcome.results))
     return _frame(outcome.results)

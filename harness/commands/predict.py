@@ -14,11 +14,12 @@ from harness.data.decode import probe, read_image
 from harness.data.listing import image_files
 from harness.data.pack import widen
 from harness.data.pixels import pixel_hash
+from harness.evaluation.decision import TIE, answer_shares, decide, fuse
 from harness.evaluation.fold import score_samples
 from harness.patches.layout import place, samples_of
-from harness.planning.grid.spec import wishes
+from harness.planning.grid.spec import component_specs
 from harness.registry.registry import Axis, Registry
-from harness.store.models import load_card, load_state, plugin_digest
+from harness.store.models import load_card, load_seen, load_state, plugin_digest
 
 
 class Predictor:
@@ -36,7 +37,7 @@ class Predictor:
         self.context = Context(self.card.seed, "cuda" if gpu else "cpu", machine.cores())
         state = load_state(folder, self.card.state, type(self.method))
         self.fitted = self.method.restore(state, self.context)
-        self._seen = {hashed.tobytes() for hashed in np.load(folder / "seen.npy")}
+        self._seen = load_seen(folder)
 
     def predict(self, paths: Sequence[Path]) -> tuple[list[dict[str, Any]], list[str]]:
         """A row an image, earliest first if classes are ordered; and why the rest were refused."""
@@ -74,10 +75,13 @@ class Predictor:
             )
         else:
             lines.append(
-                "The error rate is unknown: `harness run` this configuration before training it."
+                "The error rate is unknown: cross-validate this configuration with `harness run` "
+                "before training it."
             )
-        lines += ["Images are in estimated chronological order, earliest first."] * card.ordered
-        lines += ["The model was trained on simulated data."] * card.simulated
+        if card.ordered:
+            lines.append("Images are in estimated chronological order, earliest first.")
+        if card.simulated:
+            lines.append("The model was trained on simulated data.")
         return "\n".join(lines)
 
     def _component(self, axis: Axis, part: Part, registry: Registry) -> Any:
@@ -85,12 +89,12 @@ class Predictor:
         remedy = f"If you trust the model's own copy, give{copies}" if copies else "Install that."
         try:
             written = {"name": part.name} | {key: [value] for key, value in part.params.items()}
-            [wish] = wishes(written, axis, registry, self.folder)
+            [spec] = component_specs(written, axis, registry, self.folder)
         except InputError as error:
             raise InputError(f"The model needs the plugin {part.name}. {error}\n{remedy}") from None
-        if plugin_digest(wish.cls) != part.code:
+        if plugin_digest(spec.cls) != part.code:
             raise InputError(f"The model was trained with another version of {part.name}. {remedy}")
-        return wish.build()
+        return spec.build()
 
     def _scores(self, image: np.ndarray) -> tuple[np.ndarray, bool]:
         card, hashed = self.card, pixel_hash(image)
@@ -109,11 +113,11 @@ class Predictor:
             )
         samples = samples_of(image, placed, jointly=self.method.reads() == "slots")
         scores = score_samples(self.method, self.fitted, samples, self.context, len(card.classes))
-        fused = scores.mean(axis=0)
-        if len(tied := np.flatnonzero(fused == fused.max())) > 1 and not self.method.control:
-            names = ", ".join(card.classes[index] for index in tied)
+        _, fused = fuse(scores, np.zeros(len(scores), np.int64))
+        if decide(fused)[0] == TIE:
+            names = ", ".join(card.classes[index] for index in np.flatnonzero(answer_shares(fused)))
             raise Inapplicable(f"the model finds nothing in it that tells apart {names}")
-        return fused, hashed in self._seen
+        return fused[0], hashed in self._seen
 
     def _row(self, name: str, scores: np.ndarray, seen: bool) -> dict[str, Any]:
         best, second = np.argsort(-scores, kind="stable")[:2]

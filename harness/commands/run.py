@@ -8,39 +8,18 @@ from pathlib import Path
 from rich.console import Console
 
 from harness.commands.progress import Bar
+from harness.commands.resources import Resources
 from harness.core.digest import short
-from harness.core.errors import InputError
 from harness.core.records import Failure, Result
 from harness.planning.grid.request import Request
 from harness.planning.planner import Plan, Planner
-from harness.planning.summary import Pending, new_disk, outlook
+from harness.planning.summary import Pending, new_disk, plan_summary
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking
-from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Pool
 
 REPORT = Path("harness-report.html")
-
-
-@dataclass(frozen=True)
-class Means:
-    """How to run. None of it can change a score."""
-
-    jobs: int | None = None
-    memory: float | None = None
-    """Gigabytes for all local workers together."""
-    timeout: float | None = None
-    cluster: str | None = None
-
-    def __post_init__(self) -> None:
-        for option in ("jobs", "memory", "timeout"):
-            if (value := getattr(self, option)) is not None and not 0 < value < 1e9:
-                raise InputError(f"--{option} {value}: give a number above zero.")
-
-    def local_pool(self, store: Store) -> LocalPool:
-        memory = int(self.memory * 1e9) if self.memory else None
-        return LocalPool(store.cache, self.jobs, memory)
 
 
 @dataclass(frozen=True)
@@ -51,15 +30,17 @@ class Outcome:
     """Failed folds and broken plugins."""
 
 
-def run(request: Request, means: Means, console: Console, *, dry_run: bool = False) -> Outcome:
+def run(
+    request: Request, resources: Resources, console: Console, *, dry_run: bool = False
+) -> Outcome:
     store, tracking = Store(), load_tracking()
     with ExitStack() as stack:
-        local = stack.enter_context(means.local_pool(store))
-        pool = _cluster(means.cluster, stack, console) if means.cluster else local
+        local = stack.enter_context(resources.local_pool(store))
+        pool = _cluster(resources.cluster, stack, console) if resources.cluster else local
         with console.status("Checking the grid and reading the images"):
-            plan = Planner(request, store, local, means.timeout).plan(pool)
+            plan = Planner(request, store, local, resources.timeout, pool).plan()
         pending = pending_folds(plan, store)
-        console.print(outlook(plan, pending, pool, local.cache))
+        console.print(plan_summary(plan, pending, pool, local.cache))
         if pending and pool is local:
             store.cache.require_room(new_disk(pending, store.cache))
         problems = [f"{what}: {why}" for what, why in plan.faults.items()]
@@ -67,7 +48,7 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
             return Outcome([], problems)
         begin(plan, store)
         with Mirror(store, tracking) as mirror:
-            problems += train(pending, pool, store, mirror, console, means.timeout)
+            problems += train(pending, pool, store, mirror, console, resources.timeout)
             stack.close()
             results = stored_results(plan, store)
             if results:
@@ -78,17 +59,16 @@ def run(request: Request, means: Means, console: Console, *, dry_run: bool = Fal
 
 def pending_folds(plan: Plan, store: Store) -> Pending:
     """Repeat 1 of everything comes first, so that a long grid gives a usable table early."""
-    pending = [
-        (each, split)
-        for each in plan.configurations
-        for split in store.missing(each.setup.key, each.splits)
-    ]
+    pending = [(each, split) for each in plan.configurations for split in each.missing(store)]
     return sorted(pending, key=lambda item: (item[1].repeat, item[0].cost.threads))
 
 
 def begin(plan: Plan, store: Store, *, lower_repeats: bool = True) -> None:
     planned = [(each.setup, each.data.catalogue) for each in plan.configurations]
     store.begin(*planned, lower_repeats=lower_repeats)
+    for each in plan.configurations:
+        for split in each.missing(store):
+            store.set_aside(each.setup.key, split)
 
 
 def stored_results(plan: Plan, store: Store) -> list[Result]:

@@ -1,6 +1,7 @@
 """Fitting one configuration on all its images, and saving it."""
 
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,15 +11,15 @@ import numpy as np
 import yaml
 
 from harness.analysis.summary import interval
-from harness.commands.run import Means
+from harness.commands.resources import Resources
 from harness.core.errors import InputError
 from harness.core.machine import environment
-from harness.core.protocol import Protocol
-from harness.core.records import Catalogue, Part, Result, Split
+from harness.core.records import Catalogue, Part, Result, Setup, Split
 from harness.evaluation.fold import Job, Trial
 from harness.planning.configuration import Configuration
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
+from harness.protocols import protocols
 from harness.registry.plugin_file import PREFIX
 from harness.registry.shipping import Shipped, file_of
 from harness.store.models import Card, Validation, plugin_digest, save_card, save_state
@@ -26,32 +27,43 @@ from harness.store.results import Store
 from harness.workers.task import Fault, Place
 
 MLMODEL = {"flavors": {"python_function": {"loader_module": "harness.trained.pyfunc"}}}
+SCRATCH = ".partial-"
 
 
-def train(request: Request, means: Means, out: Path) -> Card | Fault:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+def train(request: Request, resources: Resources, out: Path) -> Card | Fault:
+    # A link is followed, and an empty folder is filled rather than replaced: it may be a mount.
+    target = out.resolve()
+    if target.exists() and (
+        not target.is_dir() or {*target.iterdir()} - {*target.glob(SCRATCH + "*")}
+    ):
         raise InputError(f"{out} already exists. Give --out a new folder, or remove that one.")
     store = Store()
-    with means.local_pool(store) as pool:
-        subject = Planner(request, store, pool, means.timeout).one(_everything)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        # Built aside and renamed, so that a model is whole or absent.
-        with TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
-            folder = Path(scratch, "model").absolute()
-            folder.mkdir()
-            card = _card(subject, store, folder)
-            task = subject.task(subject.splits[0], means.timeout)
-            task = replace(task, function=_fit, argument=(task.argument, card, folder))
-            [(_, fault)] = pool.run([task])
-            if fault:
-                return fault
-            np.save(folder / "seen.npy", subject.data.pixels.hashes)
-            (folder / "MLmodel").write_text(yaml.safe_dump(MLMODEL))
-            folder.replace(out)
+    with resources.local_pool(store) as pool, ExitStack() as cleanup:
+        subject = Planner(request, store, pool, resources.timeout).one(_everything)
+        if not target.exists():
+            target.mkdir(parents=True)
+            cleanup.callback(_remove_if_empty, target)
+        folder = Path(cleanup.enter_context(TemporaryDirectory(prefix=SCRATCH, dir=target)))
+        card = _card(subject, store, folder)
+        task = subject.task(subject.splits[0], resources.timeout)
+        task = replace(task, function=_fit, argument=(task.argument, card, folder))
+        [(_, fault)] = pool.run([task])
+        if fault:
+            return fault
+        np.save(folder / "seen.npy", subject.data.pixels.hashes)
+        (folder / "MLmodel").write_text(yaml.safe_dump(MLMODEL))
+        # Without model.json a folder is no model, so it goes last.
+        for path in sorted(folder.iterdir(), key=lambda path: path.name == "model.json"):
+            path.replace(target / path.name)
     return card
 
 
-def _everything(catalogue: Catalogue, protocol: Protocol, seed: int) -> list[Split]:
+def _remove_if_empty(folder: Path) -> None:
+    if not any(folder.iterdir()):
+        folder.rmdir()
+
+
+def _everything(catalogue: Catalogue, seed: int) -> list[Split]:
     images = np.arange(len(catalogue.labels))
     return [Split(0, 0, images, images[:0], images[:0])]
 
@@ -96,7 +108,8 @@ def _bundled(part: Part, shipped: Shipped[Any], folder: Path, files: list[str]) 
             if not source.module.startswith("harness_plugins"):
                 (folder / copy).parent.mkdir(parents=True, exist_ok=True)
                 (folder / copy).write_bytes(source.text)
-                files += [copy.as_posix()] * main
+                if main:
+                    files.append(copy.as_posix())
     params = dict(part.params)
     for key, value in shipped.params.items():
         if isinstance(value, Path) and value.is_file():
@@ -106,11 +119,21 @@ def _bundled(part: Part, shipped: Shipped[Any], folder: Path, files: list[str]) 
 
 
 def _validation(subject: Configuration, results: list[Result]) -> Validation | None:
-    def what(setup: Any) -> list[Any]:
-        parts = [(p.name, p.params, p.code) for p in (setup.patcher, setup.method)]
-        return [setup.dataset_digest, setup.channel, setup.protocol.grouped, parts]
+    """The error rate of a grouped cross-validation of this configuration on all these images."""
 
-    same = [r for r in results if r.complete and what(r.setup) == what(subject.setup)]
+    def configuration(setup: Setup) -> list[Any]:
+        parts = [(p.name, p.params, p.code) for p in (setup.patcher, setup.method)]
+        return [setup.dataset_digest, setup.channel, parts]
+
+    def counts(result: Result) -> bool:
+        protocol = result.setup.protocol
+        every_image = protocols()[protocol.kind].cross_validates and not protocol.balance
+        return result.complete and protocol.grouped and every_image
+
+    wanted = configuration(subject.setup)
+    same = [
+        result for result in results if counts(result) and configuration(result.setup) == wanted
+    ]
     if not same:
         return None
     result = max(same, key=lambda each: len(each.folds))

@@ -21,6 +21,10 @@ def seed_of(*coordinates: Any) -> int:
     return int(digest(*coordinates)[:8], 16) >> 1
 
 
+def rng_of(*coordinates: Any) -> np.random.Generator:
+    return np.random.default_rng(seed_of(*coordinates))
+
+
 def _binary(value: bytes | np.ndarray) -> Any:
     if isinstance(value, np.ndarray):
         return [value.dtype.str, value.shape, value.tobytes()]

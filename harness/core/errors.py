@@ -12,6 +12,10 @@ class Inapplicable(InputError):
     """A component cannot work on this data: skipped when `*` chose it, an error when named."""
 
 
+class PluginFault(Exception):
+    """A plugin raised while the run was being planned. The other configurations go on."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid choice, and lists them all."""
     valid = sorted(choices)

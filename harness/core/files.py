@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from harness.core.errors import InputError
+
 PARTIAL = ".partial"
 
 
@@ -24,3 +26,15 @@ def atomic(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_ours(path: Path, *markers: bytes) -> None:
+    """Refuse to replace a file unless it is empty, or its first 4 kB hold one of our markers."""
+    if path.exists():
+        with path.open("rb") as stream:
+            start = stream.read(4096)
+        if start and not any(marker in start for marker in markers):
+            raise InputError(
+                f"{path} exists, and harness did not write it. Move it away, or choose another "
+                "name with --out."
+            )

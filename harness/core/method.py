@@ -151,6 +151,10 @@ class Method(Component):
         pixels = (workload.train_samples + workload.test_samples) * workload.sample_pixels
         return Cost(seconds=pixels * 1e-8, memory=pixels * 10)
 
+    def canonical(self, workload: Workload) -> Self:
+        """One set of parameters for all that give the same scores here, so that one is trained."""
+        return self
+
     @abstractmethod
     def fit(self, train: Training, context: Context) -> Any:
         """Learn, and return all that `score` needs: best a dict of arrays."""

@@ -3,12 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.core.component import Component, Kind
+
+DefaultFor = Literal["images", "crops", "slots"]
+"""Ordinary images, ready-cut crops, or methods that read several slots jointly."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Patcher(Component):
     kind: ClassVar[Kind] = "patcher"
     strips: ClassVar[bool] = False
     """True when each sample is a strip, of which a network's epoch takes one an image."""
+
+    default_for: ClassVar[DefaultFor | None] = None
+    """Set by the built-in patchers that are used where a grid names none."""
 
     @abstractmethod
     def locate(self, image: np.ndarray, rng: np.random.Generator) -> Layout:

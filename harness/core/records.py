@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from harness.core.digest import short
 from harness.core.method import Log
-from harness.core.protocol import Protocol
+
+Status = Literal["complete", "incomplete", "stopped early", "not reached"]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ class Split:
     quota: tuple[int, int] | None = None
     """For a hold-out: how many training and test samples a class to draw from those images."""
 
-    def digest(self, catalogue_digest: str) -> str:
-        return short(catalogue_digest, self.train, self.validation, self.test, self.quota)
+    def digest(self, content: str) -> str:
+        """`content` is a digest of the pixels, labels and groups."""
+        return short(content, self.train, self.validation, self.test, self.quota)
 
 
 class Part(BaseModel):
@@ -60,6 +62,33 @@ class Part(BaseModel):
     """Every parameter, defaults included."""
     code: str = ""
     """The digest of the code that computes it, and of any file among its parameters."""
+
+
+WHOLE = Part(label="whole", name="whole")
+"""Stands for the patcher of a method that reads whole images."""
+
+
+class ProtocolRecord(BaseModel):
+    """A protocol as it was run. Its own settings, such as `folds`, are further attributes."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    kind: str
+    label: str
+    """In words, without the repeats: `5-fold, balanced`."""
+    repeats: int
+    per_repeat: int
+    validation: float
+    balance: bool
+    grouped: bool
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that was chosen, except the number of repeats."""
+        return self.model_dump(exclude={"label", "repeats", "per_repeat"})
+
+    def __str__(self) -> str:
+        return f"{self.repeats} x {self.label}"
 
 
 class Setup(BaseModel):
@@ -80,7 +109,7 @@ class Setup(BaseModel):
     grouping: str
     """In words, such as "column 'group'" or "each image is its own group"."""
     channel: str
-    protocol: Protocol
+    protocol: ProtocolRecord
     seed: int
     device: str
     """`cpu` or `cuda`."""
@@ -141,6 +170,8 @@ class Result:
     catalogue: Catalogue
     folds: tuple[Fold, ...]
     failures: tuple[Failure, ...] = ()
+    stopped: bool = False
+    """True when a run under a budget stopped it because it was clearly behind."""
 
     @property
     def folds_expected(self) -> int:
@@ -149,6 +180,14 @@ class Result:
     @property
     def complete(self) -> bool:
         return len(self.folds) == self.folds_expected
+
+    @property
+    def status(self) -> Status:
+        if self.complete:
+            return "complete"
+        if not self.folds and not self.failures:
+            return "not reached"
+        return "stopped early" if self.stopped else "incomplete"
 
     def first(self, repeats: int) -> Self:
         """The same result, as if only this many repeats had been asked for."""

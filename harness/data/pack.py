@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from harness.store.cache import Entry
+from harness.store.cache import CachedFile
 
 
 def write_pack(stream: BinaryIO, arrays: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
@@ -37,7 +37,7 @@ class Pack:
     bits: int
 
     @classmethod
-    def of(cls, entry: Entry, slots: int = 1) -> "Pack":
+    def of(cls, entry: CachedFile, slots: int = 1) -> "Pack":
         planes = entry.meta["planes"]
         sizes = planes.prod(axis=1)
         firsts = planes[::slots]

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.digest import seed_of, short
+from harness.core.dealing import draw
+from harness.core.digest import rng_of, seed_of
 from harness.core.machine import environment
 from harness.core.method import Context, Method, Training, Workload
 from harness.core.records import Fold, Split
 from harness.core.samples import Samples
+from harness.evaluation.decision import correctness, fuse
 from harness.patches.cut import Cut, Layouts, load_layouts, load_samples
-from harness.protocols.split import draw
+from harness.registry.fingerprint import NO_EFFECT_ON_SCORES, code_digest
 from harness.registry.shipping import Shipped
 from harness.registry.sources import closure
 from harness.workers.task import Place
@@ -24,28 +26,34 @@ from harness.workers.task import Place
 
 @dataclass(frozen=True)
 class Job:
-    """Plain data: it can be sent anywhere."""
+    """One fold as plain data, which can be sent to any worker."""
 
     cut: Cut
     method: Shipped[Method]
     workload: Workload
     precision: str
-    dataset_digest: str
+    content: str
+    """A digest of the pixels, labels and groups."""
     labels: np.ndarray
     groups: np.ndarray
     ordered: bool
     split: Split
-    seed: int
+    coordinates: tuple[int, str, str]
+    """The run's seed, and the names of the patcher and the method."""
+
+    @property
+    def seed(self) -> int:
+        return seed_of(*self.coordinates, self.split.repeat, self.split.fold)
 
 
 @cache
 def core_digest() -> str:
     """Of the code that turns images and a method into a fold's scores."""
-    return short([source.text for source in closure([__name__], own={"harness"})])
+    return code_digest(closure([__name__], own={"harness"}, skip=NO_EFFECT_ON_SCORES))
 
 
 class Trial:
-    """A job's method and data, opened."""
+    """A job with its method and samples loaded, ready to fit and score."""
 
     def __init__(self, job: Job, place: Place) -> None:
         self.job = job
@@ -70,7 +78,7 @@ class Trial:
         """The samples of these images; under a quota, the same ones for every method."""
         cuts = np.flatnonzero(np.isin(self.layouts.images, images))
         if quota is not None:
-            rng = np.random.default_rng(seed_of("quota", self.job.cut.seed, images))
+            rng = rng_of("quota", self.job.cut.seed, images)
             cuts = draw(cuts, self.job.labels[self.layouts.images[cuts]], quota, rng)
         return (cuts[:, None] * self.per_cut + np.arange(self.per_cut)).ravel()
 
@@ -103,7 +111,7 @@ class Trial:
 
 
 def fit_method(method: Method, train: Training, context: Context) -> Any:
-    """Also seeds the global generators, for plugins that reach for them."""
+    """Also seeds the global generators, for plugins that use them."""
     random.seed(context.seed)
     np.random.seed(context.seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -134,14 +142,6 @@ def score_samples(
     return scores
 
 
-def fuse(scores: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The images, and for each the mean of its samples' scores."""
-    tested, owners, counts = np.unique(images, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(tested), scores.shape[1]))
-    np.add.at(sums, owners, scores)
-    return tested, sums / counts[:, None]
-
-
 def run_fold(job: Job, place: Place) -> Fold:
     trial, started = Trial(job, place), time.perf_counter()
     fitted = trial.fit()
@@ -164,10 +164,10 @@ def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
     return Fold(
         repeat=split.repeat,
         fold=split.fold,
-        split=split.digest(job.dataset_digest),
+        split=split.digest(job.content),
         tested=tested,
         scores=fused,
-        sample_accuracy=float((scores.argmax(axis=1) == job.labels[trial.images[rows]]).mean()),
+        sample_accuracy=float(correctness(scores, job.labels[trial.images[rows]]).mean()),
         train_images=len(np.unique(trial.images[trial.train_rows])),
         train_samples=len(trial.train_rows),
         test_samples=len(rows),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.core.digest import seed_of
+from harness.core.digest import rng_of
 from harness.core.errors import Inapplicable
 from harness.core.patcher import Patcher
 from harness.core.samples import ArraySource, Samples
@@ -24,7 +24,7 @@ def place(patcher: Patcher | None, image: np.ndarray, seed: int, pixel_hash: byt
     """No patcher means the whole image. The randomness follows the pixels, never name or label."""
     if patcher is None:
         return Placed(np.zeros((1, 1, 2), np.int64), image.shape[0], image.shape[1])
-    layout = patcher.locate(image, np.random.default_rng(seed_of("patches", seed, pixel_hash)))
+    layout = patcher.locate(image, rng_of("patches", seed, pixel_hash))
     corners = np.asarray(layout.corners)
     height, width = np.broadcast_to(layout.size, 2).tolist()
     if height > image.shape[0] or width > image.shape[1]:

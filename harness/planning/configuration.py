@@ -1,35 +1,23 @@
-"""One patcher and one method on one dataset: whether it can run, at what cost, under what key."""
+"""One patcher and one method on one dataset: its key, its cost and the tasks for its folds."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from harness.core.digest import seed_of, short
-from harness.core.errors import Inapplicable, bullets
+from harness.core.digest import short
 from harness.core.method import Cost, Method, Workload
-from harness.core.records import Part, Setup, Split
+from harness.core.records import Setup, Split
 from harness.evaluation.fold import Job, run_fold
-from harness.patches.cut import Cut, Layouts
 from harness.planning.dataset import LoadedDataset, part_of
-from harness.planning.grid.schema import Grid
-from harness.registry.shipping import Shipped
+from harness.planning.grid.expand import Expansion
+from harness.planning.patching import Patches
+from harness.planning.workload import workload_of
+from harness.registry.shipping import Code, Shipped
+from harness.store.results import Store
 from harness.workers.task import Task
 
-WHOLE = Part(label="whole", name="whole")
 MOST_BOXES = 500
-
-
-@dataclass(frozen=True)
-class Patches:
-    """A patcher that has been placed on every image."""
-
-    part: Part
-    cut: Cut
-    layouts: Layouts
-    strips: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +30,9 @@ class Configuration:
     workload: Workload
     cost: Cost
 
+    def missing(self, store: Store) -> list[Split]:
+        return store.missing(self.setup.key, self.splits, self.data.content)
+
     def job(self, split: Split) -> Job:
         setup, catalogue = self.setup, self.data.catalogue
         return Job(
@@ -49,14 +40,12 @@ class Configuration:
             method=self.method,
             workload=self.workload,
             precision=setup.precision,
-            dataset_digest=catalogue.digest,
+            content=self.data.content,
             labels=catalogue.labels,
             groups=catalogue.groups,
             ordered=catalogue.ordered,
             split=split,
-            seed=seed_of(
-                setup.seed, setup.patcher.name, setup.method.name, split.repeat, split.fold
-            ),
+            coordinates=(setup.seed, setup.patcher.name, setup.method.name),
         )
 
     def task(self, split: Split, timeout: float | None = None) -> Task:
@@ -70,107 +59,62 @@ class Configuration:
         return Task(run_fold, self.job(split), threads, memory, gpu, timeout)
 
 
-def workload_of(
-    data: LoadedDataset, patches: Patches, method: Method, splits: Sequence[Split], device: str
-) -> Workload:
-    """The largest fold. Raises `Inapplicable` when the data cannot supply the folds."""
-    layouts, catalogue = patches.layouts, data.catalogue
-    if method.position_bound():
-        _require_one_size(data)
-    jointly = method.reads() == "slots"
-    per_cut = 1 if jointly else layouts.slots
-    split = max(splits, key=lambda each: layouts.counts[each.train].sum())
-    train, test = int(layouts.counts[split.train].sum()), int(layouts.counts[split.test].sum())
-    if split.quota:
-        _require_quota(data, layouts, splits, split.quota)
-        train, test = (count * len(catalogue.classes) for count in split.quota)
-    height, width = layouts.sizes.max(axis=0).tolist()
-    return Workload(
-        train_samples=train * per_cut,
-        test_samples=test * per_cut,
-        train_images=min(len(split.train), train),
-        slots=layouts.slots if jointly else 1,
-        height=height,
-        width=width,
-        classes=len(catalogue.classes),
-        patcher_slots=layouts.slots,
-        strips=patches.strips,
-        uniform=bool((layouts.sizes == layouts.sizes[0]).all()),
-        shortest_side=int(layouts.sizes.min()),
-        bits=data.pixels.pack.bits,
-        device=device,
-    )
-
-
 def configure(
+    expansion: Expansion,
     data: LoadedDataset,
+    splits: Sequence[Split],
     patches: Patches,
     method: Method,
-    shipped: Shipped[Method],
-    splits: Sequence[Split],
-    grid: Grid,
+    code: Code,
     device: str,
-    command: str,
 ) -> Configuration:
+    """`code` is the method's. Raises `Inapplicable` when the method cannot run on these patches."""
+    grid, protocol = expansion.grid, expansion.grid.chosen_protocol().record()
     workload = workload_of(data, patches, method, splits, device)
     cost, precision = method.cost(workload), method.precision_on(workload)
-    part, first = part_of(method, shipped), patches.layouts.of(0)
-    shared = [grid.protocol.model_dump(exclude={"repeats"}), grid.seed, grid.channel, data.grouping]
+    shipped = Shipped.of(method, code)
+    part = part_of(method, shipped)
+    settings = [protocol.settings, grid.seed, grid.channel]
+    # Later repeats may be added to the same result, so `Store.missing` checks their splits.
+    key = short(
+        [split.digest(data.content) for split in splits if split.repeat == 1],
+        [data.simulated, data.part.params, settings, device, precision],
+        [patches.part.name, patches.cut.layout_key],
+        [method.name, Shipped.of(method.canonical(workload), code).key],
+    )
     asked = [(each.name, each.params) for each in (patches.part, part)]
-    content = [data.catalogue.digest, data.simulated, data.part.params, patches.cut.layout_key]
-    boxes = [
-        (top, left, first.height, first.width, slot)
-        for sample in first.corners[:MOST_BOXES].tolist()
-        for slot, (top, left) in enumerate(sample)
-    ]
-    family: Literal["cnn", "baseline", "control"]
-    family = "control" if method.control else "cnn" if method.kind == "model" else "baseline"
     setup = Setup(
-        key=short(content, shipped.key, asked, shared, device, precision),
-        identity=short(data.identity, asked, shared),
+        key=key,
+        identity=short(data.identity, asked, settings, grid.group_by),
         dataset=data.part,
         patcher=patches.part,
         method=part,
-        family=family,
+        family=_family(method),
         dataset_digest=data.catalogue.digest,
         simulated=data.simulated,
         grouping=data.grouping,
         channel=grid.channel,
-        protocol=grid.protocol,
+        protocol=protocol,
         seed=grid.seed,
         device=device,
         precision=precision,
-        command=command,
+        command=expansion.request.command(),
         created=time.time(),
-        boxes=boxes[:MOST_BOXES],
+        boxes=_boxes(patches),
     )
     return Configuration(setup, data, patches, shipped, splits, workload, cost)
 
 
-def _require_one_size(data: LoadedDataset) -> None:
-    shapes = data.pixels.pack.shapes[:, 1:]
-    sizes, counts = np.unique(shapes, axis=0, return_counts=True)
-    if len(sizes) > 1:
-        height, width = usual = sizes[counts.argmax()]
-        odd = np.flatnonzero((shapes != usual).any(axis=1))
-        lines = [f"{data.catalogue.names[i]}: {shapes[i, 1]}x{shapes[i, 0]} px" for i in odd]
-        raise Inapplicable(
-            "it compares fixed positions, so all images need one size. Most are "
-            f"{width}x{height} px; remove these, or choose another method:{bullets(lines)}"
-        )
+def _family(method: Method) -> Literal["cnn", "baseline", "control"]:
+    if method.control:
+        return "control"
+    return "cnn" if method.kind == "model" else "baseline"
 
 
-def _require_quota(
-    data: LoadedDataset, layouts: Layouts, splits: Sequence[Split], quota: tuple[int, int]
-) -> None:
-    labels, classes = data.catalogue.labels, data.catalogue.classes
-    for split in splits:
-        sides = zip(("train", "test"), (split.train, split.test), quota, strict=True)
-        for side, images, wanted in sides:
-            found = np.bincount(labels[images], layouts.counts[images], len(classes)).astype(int)
-            if found.min() < wanted:
-                raise Inapplicable(
-                    f"the hold-out asks for {wanted} {side} samples a class, and with groups kept "
-                    f"apart '{classes[found.argmin()]}' has {found.min()} in repeat "
-                    f"{split.repeat}. Add images, or lower `{side}` in the grid's protocol."
-                )
+def _boxes(patches: Patches) -> list[tuple[int, int, int, int, int]]:
+    first = patches.layouts.of(0)
+    return [
+        (top, left, first.height, first.width, slot)
+        for sample in first.corners[:MOST_BOXES].tolist()
+        for slot, (top, left) in enumerate(sample)
+    ][:MOST_BOXES]

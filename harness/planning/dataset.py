@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from harness.core.component import Component
 from harness.core.dataset import Dataset
+from harness.core.digest import short
 from harness.core.errors import InputError
 from harness.core.records import Catalogue, Part
 from harness.data.catalogue import catalogue_of
@@ -16,7 +18,7 @@ from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.simulate import MARK
 from harness.planning.grid.schema import Grid
-from harness.planning.grid.spec import Wish, label_of
+from harness.planning.grid.spec import ComponentSpec, label_of
 from harness.registry.shipping import Shipped
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Place, Task
@@ -48,9 +50,11 @@ class LoadedDataset:
     def crops(self) -> bool:
         return usual_side(self.pixels) <= CROP_SIDE
 
-    @property
-    def default_patcher(self) -> str:
-        return "whole" if self.crops else "tiles"
+    @cached_property
+    def content(self) -> str:
+        """A digest of all in the data that decides a score: pixels, labels and groups."""
+        catalogue = self.catalogue
+        return short(self.pixels.digest, catalogue.labels, catalogue.groups, catalogue.ordered)
 
     @property
     def may_leak(self) -> bool:
@@ -62,7 +66,7 @@ def part_of(component: Component, shipped: Shipped[Any]) -> Part:
     return Part(label=label_of(component), name=component.name, params=params, code=shipped.inputs)
 
 
-def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> LoadedDataset:
+def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> LoadedDataset:
     shipped, defaults = None, {}
     identity: object
     if isinstance(source, Path):
@@ -89,7 +93,7 @@ def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> LoadedData
         if isinstance(fault, Fault):
             raise InputError(f"{part.label}: {fault.error}")
     pixels = load_pixels(origin, pool.cache)
-    grouped = grid.protocol.grouped
+    grouped = grid.chosen_protocol().grouped
     return LoadedDataset(
         part,
         identity,
@@ -104,7 +108,7 @@ def open_dataset(source: Path | Wish, grid: Grid, pool: LocalPool) -> LoadedData
 
 
 def refuse_leaky_crops(data: LoadedDataset, grid: Grid) -> None:
-    if data.may_leak and grid.group_by is None and grid.protocol.grouped:
+    if data.may_leak and grid.group_by is None and grid.chosen_protocol().grouped:
         raise InputError(
             f"{data.part.label} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "
             "groups, so crops of one page could fall on both sides of a fold and inflate the "

@@ -44,7 +44,7 @@ def new_disk(pending: Pending, cache: Cache) -> int:
     return sum(needs.values())
 
 
-def outlook(plan: Plan, pending: Pending, pool: Pool, cache: Cache) -> RenderableType:
+def plan_summary(plan: Plan, pending: Pending, pool: Pool, cache: Cache) -> RenderableType:
     parts: list[RenderableType] = []
     for _, group in groupby(plan.configurations, key=lambda each: id(each.data)):
         configurations = list(group)

@@ -1,15 +1,33 @@
 """A digest of the code behind a component, so that an edit reruns its folds and no others."""
 
+import ast
 import dis
 import hashlib
 import io
 import pickle
 import sys
+from collections.abc import Iterable
+from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from harness.core.digest import short
 from harness.registry.sources import Source, closure
+
+NO_EFFECT_ON_SCORES = frozenset(
+    {
+        # File readers: a key covers the pixels that they produce.
+        "harness.data.pixels",
+        "harness.core.errors",
+        "harness.core.machine",
+        "harness.core.records",
+        "harness.core.text",
+        "harness.registry",
+        "harness.store",
+        "harness.workers",
+    }
+)
+"""The modules and packages that no key covers. All else that a computation imports is covered."""
 
 
 def fingerprint(cls: type) -> tuple[str, list[Source]]:
@@ -17,9 +35,38 @@ def fingerprint(cls: type) -> tuple[str, list[Source]]:
     walker = _Walker()
     walker.dump([base for base in cls.__mro__ if base.__module__.partition(".")[0] != "pydantic"])
     homes = {base.__module__.partition(".")[0] for base in cls.__mro__} - {"pydantic"}
-    sources = closure(walker.modules, own=homes)
+    sources = closure(walker.modules, own=homes, skip=NO_EFFECT_ON_SCORES)
     body = hashlib.sha256(walker.stream.getvalue()).hexdigest()
-    return short(body, [source.text for source in sources]), sources
+    return short(body, code_digest(sources)), sources
+
+
+def code_digest(sources: Iterable[Source]) -> str:
+    """Unchanged by edits to comments, layout, docstrings and error messages."""
+    return short([_code_of(source.text) for source in sources])
+
+
+@lru_cache(maxsize=1024)
+def _code_of(text: bytes) -> str | bytes:
+    try:
+        return ast.unparse(_WithoutProse().visit(ast.parse(text)))
+    except SyntaxError:
+        return text  # Importing it reports this, to the plugin that needs it.
+
+
+class _WithoutProse(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.Raise:
+        for part in ast.walk(node):
+            if isinstance(part, ast.JoinedStr):
+                part.values = []
+            elif isinstance(part, ast.Constant) and isinstance(part.value, str):
+                part.value = ""
+        return node
+
+    def visit_Assert(self, node: ast.Assert) -> ast.Assert:
+        return ast.Assert(node.test, None)
 
 
 def importable(value: type | FunctionType) -> bool:
@@ -31,7 +78,7 @@ def importable(value: type | FunctionType) -> bool:
 
 
 class _Walker(pickle.Pickler):
-    """Names what has a file, and spells out what has none, with every value that it uses."""
+    """Pickles importable code by name, and a notebook's by its bytecode and the values it uses."""
 
     def __init__(self) -> None:
         self.stream = io.BytesIO()
@@ -47,9 +94,11 @@ class _Walker(pickle.Pickler):
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)
         if isinstance(value, CodeType):
-            steps = dis.get_instructions(value)
+            steps = list(dis.get_instructions(value))
             self.modules.update(s.argval for s in steps if s.opname == "IMPORT_NAME" and s.argval)
-            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+            # Instructions with their values, since the table of constants holds the docstring.
+            instructions = [(step.opname, step.argval) for step in steps]
+            return [instructions, value.co_varnames, value.co_exceptiontable]
         if isinstance(value, property):
             return [value.fget]
         if not isinstance(value, type | FunctionType):

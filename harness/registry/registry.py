@@ -34,14 +34,14 @@ NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     kind: Kind
     cls: type[Component]
     source: str
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenPlugin:
     """A plugin that failed to load. Its names and kinds are read from its text."""
 
     names: tuple[str, ...]
@@ -55,8 +55,8 @@ class Broken:
 
 class Registry:
     def __init__(self, files: Sequence[Path] = ()) -> None:
-        self.entries: dict[tuple[Axis, str], Entry] = {}
-        self.broken: list[Broken] = []
+        self.entries: dict[tuple[Axis, str], Registration] = {}
+        self.broken: list[BrokenPlugin] = []
         for path in files:
             if not path.is_file():
                 raise InputError(f"The plugin file {path} does not exist.")
@@ -67,13 +67,13 @@ class Registry:
         for real, path in {path.resolve(): path for path in files}.items():
             self._add(partial(import_file, real), str(path), path.stem, partial(Path, real))
 
-    def on(self, axis: Axis) -> list[Entry]:
+    def on(self, axis: Axis) -> list[Registration]:
         return [entry for (found, _), entry in self.entries.items() if found == axis]
 
-    def broken_on(self, axis: Axis) -> list[Broken]:
+    def broken_on(self, axis: Axis) -> list[BrokenPlugin]:
         return [b for b in self.broken if any(AXES[kind] == axis for kind in b.kinds or AXES)]
 
-    def find(self, axis: Axis, name: str) -> Entry:
+    def find(self, axis: Axis, name: str) -> Registration:
         if (axis, name.lower()) in self.entries:
             return self.entries[axis, name.lower()]
         for broken in self.broken:
@@ -113,7 +113,7 @@ def validate(cls: object, axis: Axis) -> None:
         raise InputError(f"{cls.__name__} must define {missing}")
 
 
-def _call_hooks(plugin: object, source: str) -> list[Entry]:
+def _call_hooks(plugin: object, source: str) -> list[Registration]:
     # A manager each, so that one plugin's exception cannot hide the others' components.
     manager = pluggy.PluginManager("harness")
     manager.add_hookspecs(hooks)
@@ -127,7 +127,7 @@ def _call_hooks(plugin: object, source: str) -> list[Entry]:
         for classes in getattr(manager.hook, f"harness_{kind}s")():
             for cls in classes:
                 validate(cls, axis)
-                entries.append(Entry(kind, cls, source))
+                entries.append(Registration(kind, cls, source))
     return entries
 
 
@@ -136,7 +136,7 @@ def _file_of(point: EntryPoint) -> Path:
     return Path(spec.origin if spec and spec.origin else "")
 
 
-def _broken(error: BaseException, source: str, name: str, file: Callable[[], Path]) -> Broken:
+def _broken(error: BaseException, source: str, name: str, file: Callable[[], Path]) -> BrokenPlugin:
     text, where = "", ""
     with suppress(Exception):  # Finding the file may import the very package that is broken.
         text = file().read_text(encoding="utf-8")
@@ -145,4 +145,4 @@ def _broken(error: BaseException, source: str, name: str, file: Callable[[], Pat
     names = [*re.findall(r"""^\s+name = ["']([\w.-]+)["']""", text, re.MULTILINE), name]
     kinds = tuple(kind for kind in AXES if f"harness_{kind}s" in text)
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return Broken(tuple(n.lower() for n in names), kinds, source, cause + where)
+    return BrokenPlugin(tuple(n.lower() for n in names), kinds, source, cause + where)

@@ -3,12 +3,13 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, resolve_name, spec_from_file_location
+from itertools import accumulate
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -28,10 +29,11 @@ class Source:
         return _installed(self.path)
 
 
-def closure(roots: Iterable[str], own: set[str]) -> list[Source]:
+def closure(roots: Iterable[str], own: set[str], skip: Container[str] = ()) -> list[Source]:
     """These modules and the helpers that they import, however deep, without running any.
 
     Libraries are left out: the standard one, and installed packages that are not in `own`.
+    So are the modules in `skip`, with whatever only they import.
     """
     queue = list(roots)
     seen: dict[str, Source | None] = {}
@@ -39,6 +41,8 @@ def closure(roots: Iterable[str], own: set[str]) -> list[Source]:
         name = queue.pop()
         # `harness` itself only lists names; the kits arrive through a class's bases.
         if name in seen or name in ("harness", "__main__"):
+            continue
+        if any(parent in skip for parent in accumulate(name.split("."), "{}.{}".format)):
             continue
         seen[name] = source = _read(name, own)
         if source is not None:

@@ -27,7 +27,7 @@ _verified: dict[Path, tuple[tuple[int, ...], dict[str, np.ndarray]]] = {}
 
 
 @dataclass(frozen=True)
-class Entry:
+class CachedFile:
     path: Path
     meta: dict[str, np.ndarray]
 
@@ -36,7 +36,7 @@ class Entry:
 class Cache:
     root: Path
 
-    def get(self, kind: str, key: str, build: Build) -> Entry:
+    def get(self, kind: str, key: str, build: Build) -> CachedFile:
         """The entry, built by one process only while the others wait for it."""
         return self.find(kind, key) or self._build(kind, key, build, timeout=-1)
 
@@ -47,7 +47,7 @@ class Cache:
         except Timeout:
             return
 
-    def find(self, kind: str, key: str) -> Entry | None:
+    def find(self, kind: str, key: str) -> CachedFile | None:
         path = self.root / kind / key
         try:
             stat = path.stat()
@@ -59,7 +59,7 @@ class Cache:
             if meta is None:
                 return None
             _verified[path] = (stamp, meta)
-        return Entry(path, _verified[path][1])
+        return CachedFile(path, _verified[path][1])
 
     def holds(self, kind: str, key: str) -> bool:
         """A quick guess, for estimates: the entry is not verified."""
@@ -85,7 +85,7 @@ class Cache:
             if (self.root / kind).exists():
                 shutil.rmtree(self.root / kind)
 
-    def _build(self, kind: str, key: str, build: Build, timeout: float) -> Entry:
+    def _build(self, kind: str, key: str, build: Build, timeout: float) -> CachedFile:
         path = self.root / kind / key
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name(f".{key}.lock"), timeout=timeout):
@@ -98,7 +98,7 @@ class Cache:
                 stream.write(packed.getvalue() + packed.tell().to_bytes(8, "little"))
                 stream.flush()
                 stream.write(_checksum(Path(stream.name), stream.tell()))
-        return Entry(path, meta)
+        return CachedFile(path, meta)
 
 
 def _checksum(path: Path, length: int) -> bytes:

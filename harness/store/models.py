@@ -124,6 +124,14 @@ def load_state(folder: Path, state: State, cls: type[Component]) -> Any:
         raise InputError(f"The model in {folder} is damaged: {error}") from None
 
 
+def load_seen(folder: Path) -> set[bytes]:
+    """The pixel hashes of the training images."""
+    try:
+        return {hashed.tobytes() for hashed in np.load(folder / "seen.npy")}
+    except DAMAGE as error:
+        raise InputError(f"{folder / 'seen.npy'} is damaged: {error}. Train it again.") from None
+
+
 class _Stamp(BaseModel):
     format: int
 

@@ -1,15 +1,20 @@
-"""Stored results: one file a fold, written atomically, never changed.
+"""Stored results: one file a fold, written atomically.
 
 results/format                      the format's version
 results/catalogues/DIGEST.npz       a dataset's images, labels and groups
 results/current/IDENTITY            the key of that configuration's current result
 results/KEY/setup.json
 results/KEY/REPEAT-FOLD.npz         or REPEAT-FOLD.failed.json
+results/KEY/stopped                 present when a race stopped it early
 results/KEY/audit.json              the checks of its latest audit
+
+Files with other names, such as the copies that a file manager leaves, are ignored.
 """
 
 import json
+import re
 import warnings
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
@@ -25,12 +30,22 @@ from harness.core.files import atomic
 from harness.core.method import Log
 from harness.core.records import Catalogue, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
+from harness.store.migration import upgraded_setup
 
-FORMAT = 1
+FORMAT = 2
 HOME = Path(".harness")
-DAMAGE = (BadZipFile, EOFError, KeyError, ValueError, OSError, NotImplementedError)
-
-_parsed = lru_cache(maxsize=4096)(Setup.model_validate_json)
+DAMAGE = (
+    BadZipFile,
+    EOFError,
+    KeyError,
+    ValueError,
+    OSError,
+    NotImplementedError,
+    TypeError,
+    zlib.error,
+)
+KEY = r"[0-9a-f]{24}"
+FOLD = r"\d+-\d+"
 
 
 class Store:
@@ -41,11 +56,13 @@ class Store:
         self.root = self.home / "results"
         self.cache = Cache(self.home / "cache")
         self._catalogues: dict[str, Catalogue] = {}
+        self._folds: dict[Path, tuple[tuple[int, int], Fold]] = {}
         stamp = self.root / "format"
-        if stamp.exists() and stamp.read_text().strip() != str(FORMAT):
+        found = stamp.read_text(errors="replace").strip() if stamp.exists() else ""
+        if found.isdecimal() and int(found) > FORMAT:
             raise InputError(
-                f"{self.root} has format {stamp.read_text().strip()}, and this release reads "
-                f"format {FORMAT}. Upgrade forensic-harness."
+                f"{self.root} has format {found}, and this release reads formats up to {FORMAT}. "
+                "Upgrade forensic-harness."
             )
 
     def begin(self, *planned: tuple[Setup, Catalogue], lower_repeats: bool = True) -> None:
@@ -54,16 +71,15 @@ class Store:
         Without `lower_repeats`, a result that expects more repeats goes on expecting them.
         """
         # A changed default gives a new identity under the old name, and a moved folder the reverse.
-        heirs: dict[str, str] = {}
+        successors: dict[str, str] = {}
         for setup, catalogue in planned:
             self._open(setup, catalogue, lower_repeats)
-            heirs[setup.key] = heirs[_shown_as(setup)] = setup.identity
-        for pointer in (self.root / "current").glob("[!.]*"):
+            successors[setup.key] = successors[_shown_as(setup)] = setup.identity
+        for identity, key in self._current().items():
             with suppress(*DAMAGE):
-                key = pointer.read_text()
-                twins = {heirs.get(key), heirs.get(_shown_as(self._setup(key)))}
-                if twins - {None, pointer.name}:
-                    pointer.unlink()
+                replacing = {successors.get(key), successors.get(_shown_as(self._setup(key)))}
+                if replacing - {None, identity}:
+                    (self.root / "current" / identity).unlink()
 
     def _open(self, setup: Setup, catalogue: Catalogue, lower_repeats: bool) -> None:
         _write(self.root / "format", f"{FORMAT}\n")
@@ -72,13 +88,14 @@ class Store:
         except DAMAGE:
             _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
         folder = self.root / setup.key
-        stored = [int(path.name.split("-")[0]) for path in folder.glob("*.npz")]
+        stored = [int(path.name.split("-")[0]) for path in _named(folder, rf"{FOLD}\.npz")]
         repeats = max([setup.protocol.repeats, *stored])
         with suppress(*DAMAGE):
             earlier = self._setup(setup.key)
             if not lower_repeats:
                 repeats = max(repeats, earlier.protocol.repeats)
             same = _shown_as(earlier) == _shown_as(setup) and earlier.identity == setup.identity
+            same = same and earlier.dataset_digest == setup.dataset_digest
             if same and repeats == earlier.protocol.repeats:
                 setup = earlier
         protocol = setup.protocol.model_copy(update={"repeats": repeats})
@@ -86,25 +103,37 @@ class Store:
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
 
-    def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
-        done = {(fold.repeat, fold.fold) for fold in self.folds(key)}
-        return [split for split in splits if (split.repeat, split.fold) not in done]
+    def missing(self, key: str, splits: Sequence[Split], content: str) -> list[Split]:
+        """The splits without a stored fold that divides this content in exactly their way."""
+        done = {(fold.repeat, fold.fold): fold.split for fold in self.folds(key)}
+        return [s for s in splits if done.get((s.repeat, s.fold)) != s.digest(content)]
+
+    def set_aside(self, key: str, split: Split) -> None:
+        """Rename whatever is stored for a missing fold, so that it is kept but never counted."""
+        path = self.root / key / f"{split.repeat}-{split.fold}.npz"
+        with suppress(FileNotFoundError):
+            path.replace(path.with_suffix(".replaced"))
 
     def put(self, key: str, outcome: Fold | Failure) -> None:
         stem = self.root / key / f"{outcome.repeat}-{outcome.fold}"
         if isinstance(outcome, Fold):
-            _save(stem.with_suffix(".npz"), outcome)
+            _save(stem.with_suffix(".npz"), outcome, key=key)
             stem.with_suffix(".failed.json").unlink(missing_ok=True)
         else:
             _write(stem.with_suffix(".failed.json"), json.dumps(asdict(outcome)))
 
+    def mark_stopped(self, key: str, stopped: bool) -> None:
+        if stopped:
+            (self.root / key / "stopped").touch()
+        else:
+            (self.root / key / "stopped").unlink(missing_ok=True)
+
     def folds(self, key: str) -> tuple[Fold, ...]:
         """The intact folds. A damaged one counts as missing, so the next run redoes it."""
         folds = []
-        for path in (self.root / key).glob("*.npz"):
+        for path in _named(self.root / key, rf"{FOLD}\.npz"):
             try:
-                values = _load(path)
-                folds.append(Fold(log=Log(**values.pop("log")), **values))
+                folds.append(self._fold(path))
             except DAMAGE:
                 warnings.warn(f"{path} is damaged; run its command again to redo it", stacklevel=1)
         return tuple(sorted(folds, key=lambda f: (f.repeat, f.fold)))
@@ -120,24 +149,22 @@ class Store:
             ) from error
         folds = self.folds(key)
         done = {(f.repeat, f.fold) for f in folds}
-        paths = sorted((self.root / key).glob("*.failed.json"))
+        paths = _named(self.root / key, rf"{FOLD}\.failed\.json")
         failures = [Failure(**content) for content in _intact(paths).values()]
-        return Result(
-            setup, catalogue, folds, tuple(f for f in failures if (f.repeat, f.fold) not in done)
-        ).first(setup.protocol.repeats)
+        failed = tuple(f for f in failures if (f.repeat, f.fold) not in done)
+        stopped = (self.root / key / "stopped").exists()
+        return Result(setup, catalogue, folds, failed, stopped).first(setup.protocol.repeats)
 
     def current_keys(self) -> list[str]:
-        return sorted({path.read_text() for path in (self.root / "current").glob("[!.]*")})
+        return sorted(set(self._current().values()))
 
     def is_current(self, setup: Setup) -> bool:
-        try:
-            return (self.root / "current" / setup.identity).read_text() == setup.key
-        except FileNotFoundError:
-            return False
+        pointer = self.root / "current" / setup.identity
+        return pointer.exists() and self._key_in(pointer) == setup.key
 
     def all_keys(self) -> list[str]:
         """Superseded results too."""
-        return sorted(path.parent.name for path in self.root.glob("*/setup.json"))
+        return [path.name for path in _named(self.root, KEY) if (path / "setup.json").exists()]
 
     def current(self) -> list[Result]:
         results = []
@@ -155,8 +182,38 @@ class Store:
         """The rows (`check`, `passed`, `detail`) of each audited result, by its key."""
         return {p.parent.name: rows for p, rows in _intact(self.root.glob("*/audit.json")).items()}
 
+    def _current(self) -> dict[str, str]:
+        """The current key of each identity."""
+        keys = {path.name: self._key_in(path) for path in _named(self.root / "current", KEY)}
+        return {identity: key for identity, key in keys.items() if key}
+
+    def _key_in(self, pointer: Path) -> str | None:
+        """For a damaged entry of `current/`, the newest result of that identity."""
+        with suppress(*DAMAGE):
+            if re.fullmatch(KEY, key := pointer.read_text().strip()):
+                return key
+        created = {}
+        for key in self.all_keys():
+            with suppress(*DAMAGE):
+                if (setup := self._setup(key)).identity == pointer.name:
+                    created[key] = setup.created
+        return max(created, key=created.__getitem__, default=None)
+
     def _setup(self, key: str) -> Setup:
-        return _parsed((self.root / key / "setup.json").read_bytes())
+        return _parse_setup((self.root / key / "setup.json").read_bytes())
+
+    def _fold(self, path: Path) -> Fold:
+        """Read once, unless the file changes: a run asks for its folds again and again."""
+        stat = path.stat()
+        stamp = (stat.st_ino, stat.st_ctime_ns)
+        if path not in self._folds or self._folds[path][0] != stamp:
+            values = _load(path)
+            key = values.pop("key", path.parent.name)
+            fold = Fold(log=Log(**values.pop("log")), **values)
+            if (key, f"{fold.repeat}-{fold.fold}") != (path.parent.name, path.stem):
+                raise ValueError("it holds another fold")
+            self._folds[path] = (stamp, fold)
+        return self._folds[path][1]
 
     def _catalogue(self, digest: str) -> Catalogue:
         if digest not in self._catalogues:
@@ -166,9 +223,17 @@ class Store:
         return self._catalogues[digest]
 
 
+@lru_cache(maxsize=4096)
+def _parse_setup(text: bytes) -> Setup:
+    return Setup.model_validate(upgraded_setup(json.loads(text)))
+
+
+def _named(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
+
+
 def _shown_as(setup: Setup) -> str:
-    protocol = setup.protocol.model_dump(exclude={"repeats"})
-    return repr((setup.title, protocol, setup.seed, setup.channel, setup.grouping))
+    return repr((setup.title, setup.protocol.label, setup.seed, setup.channel, setup.grouping))
 
 
 def _intact(paths: Iterable[Path]) -> dict[Path, Any]:
@@ -187,9 +252,9 @@ def _write(path: Path, text: str) -> None:
             stream.write(text.encode())
 
 
-def _save(path: Path, record: Fold | Catalogue) -> None:
+def _save(path: Path, record: Fold | Catalogue, **more: str) -> None:
     """Arrays as themselves and the rest as JSON, in a zip whose checksums reveal damage."""
-    values = {f.name: getattr(record, f.name) for f in fields(record)}
+    values = {f.name: getattr(record, f.name) for f in fields(record)} | more
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
     rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=asdict)
     with atomic(path) as stream:

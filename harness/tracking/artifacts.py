@@ -33,7 +33,7 @@ def configuration_files(result: Result) -> dict[str, bytes]:
     if not folds:
         return {}
     tables = _tables(folds, catalogue)
-    tables["folds"] = [_place(fold) | fold_metrics(fold, catalogue) for fold in folds]
+    tables["folds"] = [_place(fold) | fold_metrics(fold, result) for fold in folds]
     pictures = {"confusion.png": confusion_picture(_counts(folds, catalogue), catalogue.classes)}
     if curves := _mean_curves(folds):
         epochs = enumerate(zip_longest(*curves.values()), 1)

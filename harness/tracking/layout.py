@@ -152,7 +152,7 @@ def fold_points(result: Result, outcome: Outcome) -> list[Point]:
     if not isinstance(outcome, Fold):
         return []
     end = span(outcome)[1]
-    found = [Point(*pair, end) for pair in fold_metrics(outcome, result.catalogue).items()]
+    found = [Point(*pair, end) for pair in fold_metrics(outcome, result).items()]
     for name, curve in outcome.log.curves.items():
         key = safe_key(f"epoch_{name}")
         found += [Point(key, _storable(y), end, epoch) for epoch, y in enumerate(curve, 1)]

@@ -22,7 +22,10 @@ class Majority(harness.Method):
     def score(
         self, fitted: dict[str, np.ndarray], samples: harness.Samples, context: harness.Context
     ) -> np.ndarray:
-        return np.tile(fitted["shares"], (len(samples), 1))
+        scores = np.tile(fitted["shares"], (len(samples), 1))
+        # A tie would name no class, so of equally common classes it chooses the first.
+        scores[:, fitted["shares"].argmax()] += 1e-9
+        return scores
 
 
 class Brightness(harness.FeatureBaseline):

@@ -35,6 +35,7 @@ class CropFive(Crops):
     """One sample of five slots: left top, right top, right bottom, left bottom and centre."""
 
     name = "crop-five"
+    default_for = "slots"
 
     def locate(self, image: np.ndarray, rng: np.random.Generator) -> harness.Layout:
         return harness.Layout([self.five(image)], self.size)

@@ -13,6 +13,7 @@ class Tiles(harness.Patcher):
     """A one-slot sample for each tile of a regular grid that starts at the left top."""
 
     name = "tiles"
+    default_for = "images"
 
     size: int = Field(128, ge=1)
     """The side of a tile in pixels."""

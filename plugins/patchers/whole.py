@@ -9,6 +9,7 @@ class Whole(harness.Patcher):
     """The image itself, as for ready-cut crops."""
 
     name = "whole"
+    default_for = "crops"
 
     def locate(self, image: np.ndarray, rng: np.random.Generator) -> harness.Layout:
         height, width = image.shape

@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from harness.analysis.paired import Unpaired, all_pairs, compare_pair
 from harness.analysis.stats import binomial_interval, paired_test
 from harness.analysis.summary import above_chance, comparable, design, interval, ranked, summarise
-from harness.core.protocol import Protocol
+from harness.protocols.hold_out import HoldOut
 from support.results import make_catalogue, make_result
 from support.study import changed, failed, ungrouped
 
@@ -49,7 +49,7 @@ def test_a_result_without_folds_has_every_key_and_ranks_last():
 
 
 def test_one_hold_out_rests_on_the_groups_that_it_tested():
-    result = changed(make_result("a", 1.0), protocol=Protocol(kind="hold-out", repeats=1))
+    result = changed(make_result("a", 1.0), protocol=HoldOut(repeats=1).record())
     result = replace(result, folds=(replace(result.folds[0], train_images=32),))
     assert design(result.folds, result.catalogue)[:2] == (0.5, 4)
     assert interval(result) == binomial_interval(1.0, 4)

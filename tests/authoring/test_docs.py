@@ -10,10 +10,9 @@ import pytest
 
 import harness
 from harness.cli.main import COMMANDS
-from harness.commands.run import Means
-from harness.core.protocol import Protocol
+from harness.commands.resources import Resources
 from harness.planning.grid.request import Request
-from harness.planning.grid.schema import BUILTIN, Block, Grid
+from harness.planning.grid.schema import BUILTIN, Block, Grid, ProtocolSettings
 from harness.registry.registry import Registry
 from support.runs import command, rows
 
@@ -58,8 +57,8 @@ def test_the_grid_example(workdir):
 
 def test_every_public_name_is_documented():
     words = set(re.findall(r"[\w-]+", " ".join(PAGES.values())))
-    options = [f"--{f.name.replace('_', '-')}" for f in (*fields(Request), *fields(Means))]
-    keys = [key for model in (Grid, Block, Protocol) for key in model.model_fields]
+    options = [f"--{f.name.replace('_', '-')}" for f in (*fields(Request), *fields(Resources))]
+    keys = [key for model in (Grid, Block, ProtocolSettings) for key in model.model_fields]
     grids = [path.stem for path in BUILTIN.glob("*.yaml")]
     classes = [entry.cls for entry in Registry().entries.values()]
     parameters = [key for cls in classes for key in (cls.name, *cls.model_fields)]

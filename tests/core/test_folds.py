@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import InputError
-from harness.core.protocol import Protocol
-from harness.protocols.split import make_splits
+from harness.protocols.hold_out import HoldOut
+from harness.protocols.k_fold import KFold
 from support.results import make_catalogue
 
 
@@ -29,7 +29,7 @@ def catalogues(draw):
 
 @given(catalogues(), st.integers(0, 100), st.sampled_from([0, 0.2]))
 def test_groups_stay_apart_and_every_class_is_on_every_side(data, seed, validation):
-    for split in make_splits(data, Protocol(validation=validation), seed):
+    for split in KFold(validation=validation).splits(data, seed):
         sides = [split.train, split.test, *[split.validation] * bool(validation)]
         groups = [set(data.groups[side]) for side in sides]
         assert sum(map(len, groups)) == len(set(data.groups))
@@ -39,7 +39,7 @@ def test_groups_stay_apart_and_every_class_is_on_every_side(data, seed, validati
 
 @given(catalogues(), st.integers(0, 100))
 def test_every_image_is_tested_once_a_repeat_and_repeats_differ(data, seed):
-    splits, divisions = make_splits(data, Protocol(), seed), set()
+    splits, divisions = KFold().splits(data, seed), set()
     for repeat in range(1, 6):
         tests = [split.test for split in splits if split.repeat == repeat]
         assert sorted(np.concatenate(tests)) == list(range(len(data.labels)))
@@ -49,21 +49,21 @@ def test_every_image_is_tested_once_a_repeat_and_repeats_differ(data, seed):
 
 @given(catalogues())
 def test_more_repeats_leave_the_first_ones_as_they_were(data):
-    few, many = (make_splits(data, Protocol(repeats=n), 3) for n in (2, 4))
+    few, many = (KFold(repeats=n).splits(data, 3) for n in (2, 4))
     assert [s.digest("") for s in few] == [s.digest("") for s in many[:10]]
 
 
 def test_twenty_unequal_pages_give_varied_and_even_folds():
     groups = np.repeat(np.arange(20), 2 * np.arange(5, 25))
-    splits = make_splits(catalogue(np.arange(len(groups)) % 2, groups), Protocol(), 0)
+    splits = KFold().splits(catalogue(np.arange(len(groups)) % 2, groups), 0)
     assert len({split.test.tobytes() for split in splits}) == 25
     assert all(0.16 < len(split.test) / len(groups) < 0.24 for split in splits)
 
 
 def test_balancing_and_validation_give_the_dating_studys_counts():
     labels = np.repeat([0, 1], [443, 164])
-    protocol = Protocol(balance=True, validation=0.2, repeats=2)
-    splits = make_splits(catalogue(labels, np.arange(607)), protocol, 0)
+    protocol = KFold(balance=True, validation=0.2, repeats=2)
+    splits = protocol.splits(catalogue(labels, np.arange(607)), 0)
     tested = np.concatenate([split.test for split in splits[:5]])
     assert np.bincount(labels[tested]).tolist() == [164, 164]
     for split in splits:
@@ -73,7 +73,7 @@ def test_balancing_and_validation_give_the_dating_studys_counts():
 
 def test_a_hold_out_keeps_groups_apart_and_varies():
     data = catalogue(np.arange(320) % 2, np.arange(320) // 20)
-    splits = make_splits(data, Protocol(kind="hold-out", repeats=10), 0)
+    splits = HoldOut(repeats=10).splits(data, 0)
     assert len({split.test.tobytes() for split in splits}) == 10
     for split in splits:
         assert not set(data.groups[split.train]) & set(data.groups[split.test])
@@ -82,4 +82,4 @@ def test_a_hold_out_keeps_groups_apart_and_varies():
 
 def test_too_few_groups_are_refused_with_the_class_and_a_remedy():
     with pytest.raises(InputError, match=r"(?s)--folds 3.*c1: 3"):
-        make_splits(catalogue([0] * 6 + [1] * 3, range(9)), Protocol(), 0)
+        KFold().splits(catalogue([0] * 6 + [1] * 3, range(9)), 0)

@@ -5,11 +5,11 @@ import jsonschema
 import pytest
 import yaml
 
-from harness.commands.run import Means
+from harness.commands.resources import Resources
 from harness.core.errors import InputError
 from harness.planning.grid.request import Request
 from harness.planning.grid.schema import BUILTIN
-from harness.planning.grid.spec import label_of, wishes
+from harness.planning.grid.spec import component_specs, label_of
 from harness.planning.planner import Planner
 from harness.registry.registry import Registry
 from harness.store.results import Store
@@ -17,14 +17,14 @@ from support.runs import command
 
 
 def labels(spec, axis="patcher"):
-    return [label_of(wish.build()) for wish in wishes(spec, axis, Registry())]
+    return [label_of(spec.build()) for spec in component_specs(spec, axis, Registry())]
 
 
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     """Plans requests, with one cache for the module."""
     store = Store(tmp_path_factory.mktemp("home"))
-    with Means().local_pool(store) as pool:
+    with Resources().local_pool(store) as pool:
         yield lambda *args, **options: Planner(Request(*args, **options), store, pool).plan()
 
 

@@ -37,5 +37,5 @@ def test_a_model_gives_its_answers(model):
 
 
 def test_a_later_format_is_refused():
-    Path(".harness/results/format").write_text("2")
+    Path(".harness/results/format").write_text("3")
     assert "Upgrade" in command("results").err

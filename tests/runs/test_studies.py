@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.commands.run import Means
+from harness.commands.resources import Resources
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
 from harness.store.results import Store
@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.acceptance, pytest.mark.usefixtures("workdir")]
 
 def plan(grid, data):
     store = Store()
-    with Means(memory=16).local_pool(store) as pool:
+    with Resources(memory=16).local_pool(store) as pool:
         return Planner(Request(grid, [data]), store, pool).plan().configurations
 
 

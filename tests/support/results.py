@@ -6,8 +6,8 @@ import time
 import numpy as np
 
 from harness.core.method import Log
-from harness.core.protocol import Protocol
 from harness.core.records import Catalogue, Fold, Part, Result, Setup
+from harness.protocols.k_fold import KFold
 
 
 def digest(*parts):
@@ -51,7 +51,7 @@ def make_result(
         simulated=True,
         grouping="column 'group'",
         channel="grey",
-        protocol=Protocol(repeats=repeats),
+        protocol=KFold(repeats=repeats).record(),
         seed=seed,
         device="cpu",
         precision="full",

@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.core.method import Log
 from harness.core.records import Failure
+from harness.protocols.k_fold import KFold
 from support.results import make_catalogue, make_result, part
 
 
@@ -19,7 +20,8 @@ def failed(result, keep=0):
 
 
 def ungrouped(result):
-    return changed(result, protocol=result.setup.protocol.model_copy(update={"grouped": False}))
+    repeats = result.setup.protocol.repeats
+    return changed(result, protocol=KFold(repeats=repeats, grouped=False).record())
 
 
 def network(method, accuracy, **options):

@@ -18,6 +18,7 @@ from unittest.mock import patch
 
 import pytest
 
+from harness.protocols.hold_out import HoldOut
 from harness.store.results import Store
 from harness.tracking.client import ClientBackend
 from harness.tracking.mirror import Mirror
@@ -82,7 +83,7 @@ def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
     for name in "create", "log", "tag", "upload", "finish", "delete":
         monkeypatch.setattr(ClientBackend, name, fragile(getattr(ClientBackend, name)))
     whole = make_result("a", 0.8, repeats=1)
-    protocol = whole.setup.protocol.model_copy(update={"kind": "hold-out"})
+    protocol = HoldOut(repeats=whole.setup.protocol.repeats).record()
     setup = whole.setup.model_copy(update={"protocol": protocol})
     result = replace(whole, setup=setup, folds=whole.folds[:1])
     put_result(Store(), result)

@@ -9,8 +9,8 @@ from matplotlib.patches import Rectangle
 
 from harness.core.text import visible
 from harness.patches.layout import cut_image
-from harness.planning.configuration import Patches
 from harness.planning.dataset import LoadedDataset
+from harness.planning.patching import Patches
 from harness.report.drawing import SERIES, STYLE, shorten
 
 MOST_CLASSES = 12

@@ -16,19 +16,22 @@ from harness.commands.audit.permutation import permute
 from harness.commands.audit.stress import erased, stress
 from harness.commands.audit.verdict import Verdict
 from harness.commands.progress import Bar
+from harness.commands.resources import Resources
 from harness.core.digest import seed_of
 from harness.core.errors import InputError
 from harness.core.records import Result, Setup
 from harness.core.text import duration
 from harness.planning.configuration import Configuration
 from harness.planning.grid.request import Request
-from harness.planning.grid.spec import Wish
+from harness.planning.grid.spec import ComponentSpec
+from harness.planning.patching import place_patchers
 from harness.planning.planner import Plan, Planner
-from harness.planning.summary import outlook, share_of_time
-from harness.protocols.split import make_splits
+from harness.planning.summary import plan_summary, share_of_time
+from harness.protocols import protocols
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking
+from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Pool, Task
 
 LEAST_PERMUTATIONS = 19
@@ -39,18 +42,18 @@ class FitFailed(Exception):
 
 
 def audit(
-    request: Request, means: runner.Means, permutations: int, console: Console, *, dry_run: bool
+    request: Request, resources: Resources, permutations: int, console: Console, *, dry_run: bool
 ) -> tuple[Setup, list[Verdict]]:
     if permutations < LEAST_PERMUTATIONS:
         raise InputError(f"--permutations must be {LEAST_PERMUTATIONS} or more, for p <= 0.05.")
     store, tracking = Store(), load_tracking()
-    with means.local_pool(store) as pool:
-        planner = Planner(request, store, pool, means.timeout)
+    with resources.local_pool(store) as pool:
+        planner = Planner(request, store, pool, resources.timeout)
         subject = planner.one()
-        beside = _control(subject, planner)
+        beside = _control(subject, planner, pool)
         plan = Plan(list({each.setup.key: each for each in (subject, beside)}.values()))
         pending = runner.pending_folds(plan, store)
-        console.print(outlook(plan, pending, pool, store.cache))
+        console.print(plan_summary(plan, pending, pool, store.cache))
         fits = 2 * len(subject.splits) + permutations * subject.setup.protocol.per_repeat
         console.print(
             f"The audit then needs up to {fits} more fits, most for its {permutations} "
@@ -60,12 +63,12 @@ def audit(
             return subject.setup, []
         runner.begin(plan, store, lower_repeats=False)
         with Mirror(store, tracking) as mirror:
-            if problems := runner.train(pending, pool, store, mirror, console, means.timeout):
+            if problems := runner.train(pending, pool, store, mirror, console, resources.timeout):
                 runner.deliver(mirror, console)
                 raise FitFailed(problems[0])
             results = runner.stored_results(plan, store)
             with Bar(console, [("fit", 1.0)] * fits, "fits") as bar:
-                auditor = _Auditor(subject, results[0], pool, bar, means.timeout)
+                auditor = _Auditor(subject, results[0], pool, bar, resources.timeout)
                 content, *others = auditor.content_and_robustness()
                 shuffled = auditor.permutation(permutations)
             verdicts = [
@@ -86,13 +89,13 @@ def audit(
     return subject.setup, verdicts
 
 
-def _control(subject: Configuration, planner: Planner) -> Configuration:
+def _control(subject: Configuration, planner: Planner, pool: LocalPool) -> Configuration:
     """`brightness` on the same patches and folds, as `harness run` would configure it."""
     patches: Any = subject.patches
     if patches.cut.patcher is None:
-        whole = Wish(planner.registry.find("patcher", "whole").cls).build()
-        [patches] = planner.patches(subject.data, [whole])
-    control = Wish(planner.registry.find("method", "brightness").cls).build()
+        whole = planner.expansion.default_patcher("crops").build()
+        [patches] = place_patchers(subject.data, [whole], subject.setup.seed, pool)
+    control = ComponentSpec(planner.expansion.registry.find("method", "brightness").cls).build()
     return planner.configure(subject.data, patches, control, subject.splits)
 
 
@@ -133,8 +136,9 @@ class _Auditor:
         subject, catalogue = self.subject, self.subject.data.catalogue
         rng = np.random.default_rng(seed_of("permutation", subject.setup.seed, index))
         shuffled = replace(catalogue, labels=permute(catalogue.labels, catalogue.groups, rng))
-        once = subject.setup.protocol.model_copy(update={"repeats": 1})
-        splits = make_splits(shuffled, once, subject.setup.seed)
+        record = subject.setup.protocol
+        once = protocols()[record.kind](repeats=1, **record.settings)
+        splits = once.splits(shuffled, subject.setup.seed)
         return replace(subject, data=replace(subject.data, catalogue=shuffled), splits=splits)
 
     def _all(self, tasks: Sequence[Task]) -> list[Any]:

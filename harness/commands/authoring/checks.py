@@ -9,7 +9,7 @@ from harness.commands.authoring import data_checks, method_checks
 from harness.commands.authoring.rule import CheckFailed
 from harness.core.component import Component
 from harness.core.errors import InputError, suggest
-from harness.planning.grid.spec import Wish, label_of, name_of, wishes
+from harness.planning.grid.spec import ComponentSpec, component_specs, label_of, name_of
 from harness.registry.registry import AXES, Registry
 
 _RULES = {
@@ -66,6 +66,8 @@ def _components(target: str | Path | type[Component], plugins: Sequence[Path]) -
             known = suggest(name, [entry.cls.name for entry in registry.entries.values()])
             raise InputError(f"There is no plugin file or component '{name}'. {known}{causes}")
         if name != target:
-            return [w.build() for axis in axes for w in wishes(str(target), axis, registry)]
+            return [
+                w.build() for axis in axes for w in component_specs(str(target), axis, registry)
+            ]
         classes = [registry.find(axis, name).cls for axis in axes]
-    return [Wish(cls, variant).build() for cls in classes for variant in cls.variants]
+    return [ComponentSpec(cls, variant).build() for cls in classes for variant in cls.variants]

@@ -6,82 +6,98 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.core.errors import InputError, suggest
+from harness.core.patcher import DefaultFor
 from harness.planning.grid.request import Request
-from harness.planning.grid.schema import Block, Grid
-from harness.planning.grid.spec import MAX_CONFIGURATIONS, Spec, Wish, label_of, name_of, wishes
-from harness.registry.registry import Axis, Broken, Registry
+from harness.planning.grid.schema import Block
+from harness.planning.grid.spec import (
+    MAX_CONFIGURATIONS,
+    ComponentSpec,
+    Spec,
+    component_specs,
+    label_of,
+    name_of,
+)
+from harness.registry.registry import Axis, BrokenPlugin, Registry
 
 
 @dataclass(frozen=True)
-class Product:
-    """One block, resolved."""
+class BlockSpec:
+    """One block, with its names looked up and its sweeps expanded."""
 
-    patchers: list[Wish]
-    crop_patchers: list[Wish]
-    methods: list[Wish]
+    patchers: list[ComponentSpec]
+    crop_patchers: list[ComponentSpec]
+    methods: list[ComponentSpec]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DatasetSpec:
     """One dataset, and the blocks that apply to it."""
 
-    source: Path | Wish
-    products: list[Product] = field(default_factory=list)
+    source: Path | ComponentSpec
+    blocks: list[BlockSpec] = field(default_factory=list)
 
 
 class Expansion:
-    """Every name and parameter is checked here, before any image is opened."""
+    """A request with its plugins loaded and every name and parameter checked. No image is read."""
 
-    def __init__(self, request: Request, grid: Grid, base: Path, registry: Registry) -> None:
-        self.registry, self._base = registry, base
-        self.broken: list[Broken] = []
+    def __init__(self, request: Request) -> None:
+        grid, base = request.amended_grid()
+        self.request, self.grid, self._base = request, grid, base
+        self.registry = Registry([Path(file) for file in grid.plugins])
+        self.broken: list[BrokenPlugin] = []
         """Plugins that `*` would have matched, had they loaded."""
-        wanted: dict[object, Wanted] = {}
+        datasets: dict[object, DatasetSpec] = {}
         total = 0
         for block in grid.blocks:
-            product = Product(
+            resolved = BlockSpec(
                 self._axis("patcher", request.patcher, block.patchers, block),
                 self._axis("patcher", request.patcher, block.crop_patchers, block),
                 self._axis("method", request.method, block.methods, block),
             )
             for spec in request.data or block.data or grid.data:
                 for source in self._sources(spec, Path() if request.data else base):
-                    if isinstance(source, Wish) and source.cls.name in block.exclude:
+                    if isinstance(source, ComponentSpec) and source.cls.name in block.exclude:
                         continue
                     same = (
                         source.resolve() if isinstance(source, Path) else label_of(source.build())
                     )
-                    wanted.setdefault(same, Wanted(source)).products.append(product)
-                    total += max(1, len(product.patchers)) * len(product.methods)
+                    datasets.setdefault(same, DatasetSpec(source)).blocks.append(resolved)
+                    total += max(1, len(resolved.patchers)) * len(resolved.methods)
                     _limit(total)
-        self.datasets = list(wanted.values())
+        self.datasets = list(datasets.values())
+
+    def default_patcher(self, purpose: DefaultFor) -> ComponentSpec:
+        classes = (entry.cls for entry in self.registry.on("patcher"))
+        # A subclass of a default patcher is not a default itself.
+        found = next(cls for cls in classes if vars(cls).get("default_for") == purpose)
+        return ComponentSpec(found, named=False)
 
     def _axis(
         self, axis: Axis, given: Sequence[Spec], written: Sequence[Spec], block: Block
-    ) -> list[Wish]:
-        found: list[Wish] = []
+    ) -> list[ComponentSpec]:
+        found: list[ComponentSpec] = []
         for spec in given or written:
-            for wish in self._wishes(spec, axis, Path() if given else self._base):
-                if given or wish.named or wish.cls.name not in block.exclude:
-                    wish.build()
+            for each in self._specs(spec, axis, Path() if given else self._base):
+                if given or each.named or each.cls.name not in block.exclude:
+                    each.build()
                     found.append(
-                        replace(wish, named=False) if block.optional and not given else wish
+                        replace(each, named=False) if block.optional and not given else each
                     )
             _limit(len(found))
         return found
 
-    def _wishes(self, spec: Spec, axis: Axis, base: Path) -> Iterator[Wish]:
+    def _specs(self, spec: Spec, axis: Axis, base: Path) -> Iterator[ComponentSpec]:
         if name_of(spec) == "*":
             self.broken += [b for b in self.registry.broken_on(axis) if b not in self.broken]
-        return wishes(spec, axis, self.registry, base)
+        return component_specs(spec, axis, self.registry, base)
 
-    def _sources(self, spec: Spec, base: Path) -> Iterator[Path | Wish]:
+    def _sources(self, spec: Spec, base: Path) -> Iterator[Path | ComponentSpec]:
         """A registered name wins over a folder of that name, which `./name` still reaches."""
         names = [entry.cls.name for entry in self.registry.on("dataset")]
         names += [name for broken in self.registry.broken_on("dataset") for name in broken.names]
         registered = name_of(spec).lower() in ["*", *map(str.lower, names)]
         if registered or not isinstance(spec, str | Path):
-            yield from self._wishes(spec, "dataset", base)
+            yield from self._specs(spec, "dataset", base)
             return
         path = base / Path(str(spec).replace("\\", os.sep)).expanduser()
         if not path.exists():

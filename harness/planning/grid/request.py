@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from harness.core.channel import Channel
 from harness.core.component import Component
 from harness.core.errors import InputError, suggest
-from harness.core.protocol import Protocol
-from harness.planning.grid.schema import Block, Grid, load_grid
+from harness.planning.grid.schema import Block, Grid, ProtocolSettings, load_grid
 from harness.planning.grid.spec import Spec, label_of
 
 
@@ -42,14 +41,15 @@ class Request:
         for option, valid in ("channel", get_args(Channel)), ("device", ("auto", "cpu", "cuda")):
             if (value := getattr(self, option)) not in (*valid, None):
                 raise InputError(f"There is no --{option} '{value}'. {suggest(value, valid)}")
-        if self.folds is not None and grid.protocol.kind != "k-fold":
-            raise InputError("--folds does not apply: this grid's protocol is a hold-out.")
+        protocol = type(grid.chosen_protocol())
+        if self.folds is not None and "folds" not in protocol.model_fields:
+            raise InputError(f"--folds does not apply: this grid's protocol is a {protocol.kind}.")
         numbers = {} if self.data else grid.without_data.model_dump(exclude_none=True)
         numbers |= {k: v for k in ("folds", "repeats") if (v := getattr(self, k)) is not None}
         given = {k: getattr(self, k) for k in ("seed", "group_by", "order", "channel")}
         try:
             changes = {k: v for k, v in given.items() if v not in (None, (), [])} | {
-                "protocol": Protocol(**grid.protocol.model_dump() | numbers),
+                "protocol": ProtocolSettings(**dict(grid.protocol) | numbers),
                 "plugins": [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)],
             }
             return Grid.model_validate(dict(grid) | changes), base

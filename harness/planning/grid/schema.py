@@ -1,14 +1,14 @@
 """What a grid file may say."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 
 from harness.core.channel import Channel
 from harness.core.errors import InputError, suggest
-from harness.core.protocol import Protocol
 from harness.core.settings_file import load_settings
+from harness.protocols import Protocol, protocols
 
 BUILTIN = Path(__file__).with_name("builtin")
 
@@ -50,7 +50,18 @@ class Block(_Strict):
     """Skip, rather than refuse, what this block names but the data does not allow."""
 
 
-class Shrunk(_Strict):
+def _protocol_settings() -> Any:
+    """One model with the settings of every protocol, and `kind` to choose among them."""
+    fields: dict[str, Any] = {"kind": (Literal[tuple(protocols())], "k-fold")}
+    for cls in protocols().values():
+        fields |= {name: (field.annotation, field) for name, field in cls.model_fields.items()}
+    return create_model("Protocol", __base__=_Strict, **fields)
+
+
+ProtocolSettings = _protocol_settings()
+
+
+class SmallerProtocol(_Strict):
     """Smaller numbers for the protocol."""
 
     repeats: int | None = Field(None, ge=1)
@@ -64,8 +75,8 @@ class Grid(_Strict):
     blocks: list[Block] = Field(min_length=1)
     data: Specs = ["*"]
     """Folders, manifests or registered datasets. Paths are relative to the grid file."""
-    protocol: Protocol = Protocol()
-    without_data: Shrunk = Shrunk()
+    protocol: ProtocolSettings = ProtocolSettings()  # type: ignore[valid-type]
+    without_data: SmallerProtocol = SmallerProtocol()
     """Changes to the protocol when `--data` is not given, to suit the grid's own small data."""
     seed: int = Field(0, ge=0)
     group_by: str | None = None
@@ -75,6 +86,10 @@ class Grid(_Strict):
     channel: Channel = "grey"
     plugins: Names = []
     """Plugin files, relative to the grid file."""
+
+    def chosen_protocol(self) -> Protocol:
+        settings: dict[str, Any] = dict(self.protocol)
+        return protocols()[settings.pop("kind")](**settings)
 
 
 def load_grid(name: str) -> tuple[Grid, Path]:

@@ -19,8 +19,8 @@ Spec = str | Path | Mapping[str, Any] | Component | type[Component]
 
 
 @dataclass(frozen=True)
-class Wish:
-    """A component that was asked for, before a dataset has had its say on the defaults."""
+class ComponentSpec:
+    """A component class with the parameters that were asked for. A dataset may add defaults."""
 
     cls: type[Component]
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -49,15 +49,19 @@ def label_of(component: Component) -> str:
     return f"{component.name}:{','.join(texts)}".removesuffix(":")
 
 
-def wishes(spec: Spec, axis: Axis, registry: Registry, base: Path = Path()) -> Iterator[Wish]:
+def component_specs(
+    spec: Spec, axis: Axis, registry: Registry, base: Path = Path()
+) -> Iterator[ComponentSpec]:
     """Everything that one entry stands for. Files among its parameters are relative to `base`."""
     if isinstance(spec, Component):
         validate(type(spec), axis)
-        yield Wish(type(spec), {key: value for key, value in spec if key in spec.model_fields_set})
+        yield ComponentSpec(
+            type(spec), {key: value for key, value in spec if key in spec.model_fields_set}
+        )
         return
     if not isinstance(spec, str | Mapping):
         validate(spec, axis)
-        yield Wish(spec)  # type: ignore[arg-type]
+        yield ComponentSpec(spec)  # type: ignore[arg-type]
         return
     name, sweeps = _parse(spec)
     if math.prod(map(len, sweeps.values())) > MAX_CONFIGURATIONS:
@@ -68,13 +72,17 @@ def wishes(spec: Spec, axis: Axis, registry: Registry, base: Path = Path()) -> I
     for values in product(*sweeps.values()):
         params = dict(zip(sweeps, values, strict=True))
         if name != "*":
-            yield Wish(classes[0], _placed(classes[0], params, base))
+            yield ComponentSpec(classes[0], _resolved(classes[0], params, base))
             continue
         for key in params.keys() - {key for cls in classes for key in cls.model_fields}:
             raise InputError(f"No {axis} has the parameter '{key}'.")
         for cls in classes:
-            shared = _placed(cls, {k: v for k, v in params.items() if k in cls.model_fields}, base)
-            yield from (Wish(cls, {**variant, **shared}, named=False) for variant in cls.variants)
+            shared = _resolved(
+                cls, {k: v for k, v in params.items() if k in cls.model_fields}, base
+            )
+            yield from (
+                ComponentSpec(cls, {**variant, **shared}, named=False) for variant in cls.variants
+            )
 
 
 def name_of(spec: Spec) -> str:
@@ -107,7 +115,7 @@ def _parse(spec: str | Mapping[str, Any]) -> tuple[str, dict[str, list[Any]]]:
     return name.strip(), sweeps
 
 
-def _placed(cls: type[Component], params: dict[str, Any], base: Path) -> dict[str, Any]:
+def _resolved(cls: type[Component], params: dict[str, Any], base: Path) -> dict[str, Any]:
     """With keys spelt as the class spells them, and its files found from `base`."""
     spelt = {_key(key): key for key in cls.model_fields}
     params = {spelt.get(key, key): value for key, value in params.items()}

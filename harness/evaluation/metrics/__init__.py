@@ -1,0 +1,30 @@
+"""What a fold's scores amount to.
+
+To add a metric, define a `Metric` in a file here, and name it in a protocol's `metrics`.
+"""
+
+from functools import cache
+
+from harness.core.discovery import definitions
+from harness.core.records import Fold, Result
+from harness.evaluation.metrics.base import Metric, confusion
+from harness.protocols import protocols
+
+__all__ = ["Metric", "confusion", "fold_metrics", "metrics_of"]
+
+
+def metrics_of(result: Result) -> list[Metric]:
+    """Those that its protocol names. The first one decides the ranking."""
+    return [_defined()[name] for name in protocols()[result.setup.protocol.kind].metrics]
+
+
+def fold_metrics(fold: Fold, result: Result) -> dict[str, float]:
+    """Each metric that has a value for this fold of the result, then the timings."""
+    values = {metric.name: metric.compute(fold, result.catalogue) for metric in metrics_of(result)}
+    timings = {"fit_seconds": fold.fit_seconds, "score_seconds": fold.score_seconds}
+    return {name: float(value) for name, value in values.items() if value is not None} | timings
+
+
+@cache
+def _defined() -> dict[str, Metric]:
+    return {value.name: value for value in definitions(__name__) if isinstance(value, Metric)}

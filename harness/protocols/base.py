@@ -1,0 +1,125 @@
+"""What all protocols share: repeats, balancing, the validation share and the checks."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from harness.core.dealing import deal_groups, draw
+from harness.core.digest import rng_of
+from harness.core.errors import InputError, bullets
+from harness.core.records import Catalogue, ProtocolRecord, Split
+
+Deal = Callable[[Sequence[float]], np.ndarray]
+"""Given the shares of the sides, a side for each image; no group is on two."""
+
+
+class Protocol(BaseModel):
+    """Makes splits and names its metrics. Its fields are the keys of a grid's `protocol`."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    kind: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]] = (
+        "balanced_accuracy",
+        "accuracy",
+        "sample_accuracy",
+        "period_error",
+        "pair_order",
+    )
+    """Names from `harness.evaluation.metrics`. The first one decides the ranking."""
+    cross_validates: ClassVar[bool] = False
+    """True when each repeat tests every image once, so that `train` may quote its error rate."""
+
+    repeats: int = Field(5, ge=1, le=1000)
+    validation: float = Field(0.0, ge=0, le=0.5)
+    """The share of the training side that is withheld from every method, for the curves."""
+    balance: bool = False
+    """Drop images at random until every class has as many as the smallest."""
+    grouped: bool = True
+    """False splits at random across groups, to measure how much that inflates a score."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """One repeat in a few words, such as "5-fold"."""
+
+    @abstractmethod
+    def divide(
+        self, catalogue: Catalogue, images: np.ndarray, deal: Deal
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The training and test images of each fold of one repeat."""
+
+    @property
+    def per_repeat(self) -> int:
+        """How many folds `divide` gives."""
+        return 1
+
+    @property
+    def quota(self) -> tuple[int, int] | None:
+        """How many training and test samples a class to draw. None takes them all."""
+        return None
+
+    def record(self) -> ProtocolRecord:
+        parts = [self.describe()]
+        if self.validation:
+            parts.append(f"{self.validation:.0%} validation")
+        if self.balance:
+            parts.append("balanced")
+        if not self.grouped:
+            parts.append("UNGROUPED")
+        label = ", ".join(parts)
+        return ProtocolRecord(kind=self.kind, label=label, per_repeat=self.per_repeat, **dict(self))
+
+    def splits(self, catalogue: Catalogue, seed: int) -> list[Split]:
+        """A repeat's splits do not depend on how many repeats follow it."""
+        labels, groups = catalogue.labels, catalogue.groups
+        images = np.arange(len(labels))
+        if self.balance:
+            images = draw(images, labels, np.bincount(labels).min(), rng_of(seed, "balance"))
+        self._require_groups(catalogue, images)
+
+        def deal(shares: Sequence[float]) -> np.ndarray:
+            return deal_groups(labels[images], groups[images], shares, rng, earlier)
+
+        splits: list[Split] = []
+        earlier: set[bytes] = set()
+        for repeat in range(1, self.repeats + 1):
+            rng = rng_of(seed, "folds", repeat)
+            for fold, (train, test) in enumerate(self.divide(catalogue, images, deal)):
+                withheld = np.zeros(len(train), bool)
+                if self.validation:
+                    shares = [self.validation, 1 - self.validation]
+                    inner = rng_of(seed, "validation", repeat, fold)
+                    withheld = deal_groups(labels[train], groups[train], shares, inner) == 0
+                split = Split(repeat, fold + 1, train[~withheld], train[withheld], test, self.quota)
+                _check(catalogue, split)
+                splits.append(split)
+        return splits
+
+    def _require_groups(self, catalogue: Catalogue, images: np.ndarray) -> None:
+        needed = max(self.per_repeat, 3 if self.validation else 2)
+        pairs = np.column_stack([catalogue.labels[images], catalogue.groups[images]])
+        found = np.bincount(np.unique(pairs, axis=0)[:, 0], minlength=len(catalogue.classes))
+        if found.min() < needed:
+            few = [f"{c}: {n}" for c, n in zip(catalogue.classes, found, strict=True) if n < needed]
+            fewer = f", or use --folds {found.min()}" if 2 <= found.min() < self.per_repeat else ""
+            raise InputError(
+                f"Too few groups for {self.record()}: each class needs {needed}, and copies of an "
+                f"image count as one. Add images from more groups{fewer}. Groups found:"
+                + bullets(few)
+            )
+
+
+def _check(catalogue: Catalogue, split: Split) -> None:
+    where = f"fold {split.fold} of repeat {split.repeat}"
+    if np.isin(catalogue.groups[split.test], catalogue.groups[split.train]).any():
+        raise RuntimeError(f"the protocol put a group on both sides of {where}")
+    absent = np.setdiff1d(catalogue.labels, catalogue.labels[split.train])
+    if absent.size or not split.test.size:
+        lack = f"'{catalogue.classes[absent[0]]}' to train on" if absent.size else "test image"
+        raise InputError(
+            f"Too few groups: {where} would have no {lack}. "
+            "Add images from more groups, or withhold less for validation."
+        )
