@@ -1,25 +1,18 @@
-"""What `harness compare` says: every pair as a row, and the conclusions in words."""
+"""Which results `harness compare` pairs, and each pair as a flat row."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from harness.analysis.board import Board, boards
-from harness.analysis.findings import Audits, conclusions, headline, p_text
-from harness.analysis.paired import Pair, Unpaired
-from harness.analysis.ranking import heading, lines, narrow_table
-from harness.analysis.stats import MARGIN
+from harness.analysis.ranking import Comparison, Ranking, rankings
 from harness.core.errors import InputError, bullets, suggest
 from harness.core.records import Part, Result
 
-VERDICTS = {1: "better", 0: "cannot be told apart", -1: "worse"}
-PAIR_HEADS = ["lead", "95% interval", "Holm p", "P(<, =, >) %"]
-MOST_PAIRS = 15
-"""With more, the terminal shows only the winner's."""
+MARGIN = 0.01
+"""Differences up to this size count as practically equal."""
+MOST_PAIRED = 50
+"""Lower ranks are compared with the best method alone, since pairs grow as the square."""
 
 
 def select(
@@ -43,97 +36,55 @@ def select(
     return chosen
 
 
-def paired_boards(results: Sequence[Result]) -> list[Board]:
-    """The boards, or `Unpaired` when there are several results and no two share their folds."""
-    found = boards(results)
-    scored = [(board, entry) for board in found for entry in board.scored]
-    if len(scored) > 1 and not any(board.pairs for board in found):
-        raise Unpaired(
+def paired_rankings(results: Sequence[Result]) -> list[Ranking]:
+    """The rankings, or a refusal when there are several results and no two share their folds."""
+    found = rankings(results)
+    scored = [f"{e.result.setup.title}: {r.description}" for r in found for e in r.scored]
+    if len(scored) > 1 and not any(r.against_best or comparisons(r) for r in found):
+        raise InputError(
             "No two of these results were tested on the same folds, so they cannot be paired. "
-            "Run them with the same data, protocol, grouping, channel and seed."
-            + bullets([f"{entry.result.setup.title}: {board.facts}" for board, entry in scored])
+            "Run them with the same data, protocol, grouping, channel and seed." + bullets(scored)
         )
     return found
 
 
-def pair_rows(board: Board) -> list[dict[str, Any]]:
-    """A flat row for every pair, the higher-ranked one first. Differences are fractions."""
-    rows = []
-    for pair in board.pairs.values():
-        a, b, d = board.entries[pair.first].row, board.entries[pair.second].row, pair.difference
-        rows.append(
-            {
-                "dataset": a["dataset"],
-                "first_patcher": a["patcher"],
-                "first_method": a["method"],
-                "second_patcher": b["patcher"],
-                "second_method": b["method"],
-                "verdict": VERDICTS[pair.sign],
-                "difference": d.mean,
-                "difference_low": d.low,
-                "difference_high": d.high,
-                "t": d.t,
-                "p": d.p,
-                "p_holm": pair.p_holm,
-                "significant": pair.significant,
-                "probability_worse": d.worse,
-                "probability_equal": d.equal,
-                "probability_better": d.better,
-                "folds": d.folds,
-                "complete": a["complete"] and b["complete"],
-                "folds_failed": a["folds_failed"] + b["folds_failed"],
-            }
-            | {name: a[name] for name in ("grouping", "grouped", "seed", "channel", "simulated")}
-        )
-    return rows
+def comparisons(ranking: Ranking, most: int = MOST_PAIRED) -> list[Comparison]:
+    """Every pair among the best `most` and the controls, and the best method against the rest."""
+    pairs = set(combinations(ranking.top(most), 2))
+    for each in ranking.against_best.values():
+        first, second = sorted((each.first, each.second), key=lambda entry: entry.rank)
+        pairs.add((first, second))
+    ordered = sorted(pairs, key=lambda pair: (pair[0].rank, pair[1].rank))
+    return [found for pair in ordered if (found := ranking.compare(*pair))]
 
 
-def comparison(found: Sequence[Board], audits: Audits) -> RenderableType:
-    parts: list[RenderableType] = []
-    for board in found:
-        parts += [*heading(board), Text(), Text(headline(board), "bold")]
-        parts += [*lines(conclusions(board, audits)), Text()]
-        parts += [_table(board), Text()] if board.pairs else []
-    if len(found) > 1:
-        parts.append(Text("Results under different headings have different folds: never paired."))
-    if any(board.pairs for board in found):
-        key = (
-            "Leads are in points of balanced accuracy. * marks p < 0.05 after Holm's adjustment "
-            "over all pairs of a heading, which --method and --patcher narrow; intervals are not "
-            "adjusted. The last column gives the probabilities of worse, equal within "
-            f"{100 * MARGIN:g} point, and better."
-        )
-    else:
-        key = "There is nothing to compare with yet: run a second configuration on the same data."
-    return Group(*parts, Text(key, "dim"))
+def comparison_row(comparison: Comparison) -> dict[str, Any]:
+    """Differences are fractions."""
+    first, second = comparison.first.row, comparison.second.row
+    difference, interval = comparison.difference, comparison.interval
+    better, not_worse = (difference.probability_above(edge) for edge in (MARGIN, -MARGIN))
+    return {
+        "dataset": first["dataset"],
+        "first_patcher": first["patcher"],
+        "first_method": first["method"],
+        "second_patcher": second["patcher"],
+        "second_method": second["method"],
+        "verdict": comparison.verdict,
+        "difference": interval.mean,
+        "difference_low": interval.low,
+        "difference_high": interval.high,
+        "t": difference.t,
+        "p": difference.p,
+        "p_holm": comparison.adjusted_p,
+        "significant": comparison.significant,
+        "probability_worse": 1 - not_worse,
+        "probability_equal": not_worse - better,
+        "probability_better": better,
+        "folds": len(comparison.first.scores.shared_folds(comparison.second.scores)),
+        "complete": first["complete"] and second["complete"],
+        "folds_failed": first["folds_failed"] + second["folds_failed"],
+    } | {name: first[name] for name in ("grouping", "grouped", "seed", "channel", "simulated")}
 
 
 def _matches(part: Part, word: str) -> bool:
     return word in (part.label, part.name) or Path(word).name == Path(part.label).name
-
-
-def _table(board: Board) -> Table:
-    pairs, top = list(board.pairs.values()), board.winner or board.scored[0]
-    words, few = "pair", len(pairs) <= MOST_PAIRS
-    if not few:
-        pairs = [pair for other in board.scored if (pair := board.pair(top, other))]
-        words = f"{top.name} against"
-    table = narrow_table(words, PAIR_HEADS)
-    for pair in pairs:
-        a, b = board.entries[pair.first], board.entries[pair.second]
-        place = f"{a.place + 1}-{b.place + 1}" if few else str(b.place + 1)
-        table.add_row(
-            place, Text(f"{a.marked} vs {b.marked}" if few else b.marked), *pair_figures(pair)
-        )
-    return table
-
-
-def pair_figures(pair: Pair) -> list[str]:
-    d = pair.difference
-    odds = " ".join("-" if p is None else f"{100 * p:3.0f}" for p in (d.worse, d.equal, d.better))
-    return [
-        f"{100 * d.mean:+z.1f}",
-        f"{100 * d.low:z.1f} to {100 * d.high:z.1f}",
-        "* " * pair.significant + p_text(pair.p_holm),
-        odds,
-    ]

@@ -1,18 +1,16 @@
-"""A board's conclusions, in plain words."""
+"""A ranking's conclusions, in plain words."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from harness.analysis.board import Board, Entry
-from harness.analysis.paired import Pair, Unpaired, compare_pair
-from harness.analysis.stats import ALPHA, binomial_interval
-from harness.core.text import visible
+from harness.analysis.inference import ALPHA
+from harness.analysis.ranking import Comparison, RankedResult, Ranking
+from harness.core.text import counted
 
 CLOSE = 0.02
-"""A control this near the winner is about as good, however significant the gap."""
-
-Audits = Mapping[str, Sequence[Mapping[str, Any]]]
-"""Rows with `check`, `passed` and `detail`, by the key of the result that was audited."""
+"""A control this near the best method is about as good, however significant the gap."""
+NEAR_CHANCE = 0.1
+"""An interval that ends this near chance rules out a useful score."""
 
 
 class Finding(NamedTuple):
@@ -20,161 +18,177 @@ class Finding(NamedTuple):
     text: str
 
 
-def score_text(entry: Entry) -> str:
-    low, high = entry.row["balanced_accuracy_low"], entry.row["balanced_accuracy_high"]
-    return f"{entry.score:.1%} balanced accuracy (95% interval {low:.1%} to {high:.1%})"
+def headline(ranking: Ranking) -> str:
+    """The best method and its score."""
+    if (best := ranking.best) is None:
+        return "No fold has finished."
+    mean, low, high = best.interval
+    score = f"{mean:.1%} {ranking.metric.title} (95% interval {low:.1%} to {high:.1%})"
+    if not _beats_chance(ranking):
+        return f"No method is shown to beat chance. {best.marked_name} has {score}."
+    if len(ranking.scored) == 1:
+        return f"{best.marked_name} has {score}."
+    peers = [e for e in ranking.scored if e.scores.provisional == best.scores.provisional]
+    ahead = [entry for entry in ranking.scored if entry.score > best.score]
+    but = ""
+    if any(entry.family != "control" for entry in ahead):
+        but = " of those with enough folds to rank"
+    elif ahead:
+        but = " apart from a control"
+    if len(tied := [entry for entry in peers if entry.score == best.score]) > 1:
+        return f"{names(tied)} tie for the highest score{but}. {best.name} has {score}."
+    return f"{best.marked_name} scores highest{but}, with {score}."
+
+
+def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]:
+    """All that follows the headline, with `more` in its place by tone."""
+    found = [Finding("plain", text) for text in _test_results(ranking)]
+    found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]
+    if not ranking.first.setup.protocol.grouped:
+        text = "UNGROUPED: groups span training and test, so these scores may be inflated."
+        found.append(Finding("alarm", text))
+    if ranking.first.setup.simulated:
+        text = "The data is simulated: these scores say nothing about real devices."
+        found.append(Finding("warning", text))
+    return sorted(found, key=lambda finding: ["plain", "alarm", "warning"].index(finding.tone))
 
 
 def p_text(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    """Rounded down, so that a significant p never reads 0.050."""
+    return "< 0.001" if p < 0.001 else f"{int(1000 * p) / 1000:.3f}"
 
 
-def gap_text(pair: Pair) -> str:
-    d, p = pair.difference, p_text(pair.p_holm)
+def interval_text(comparison: Comparison) -> str:
+    """In points, with as many decimals as it takes to show on which side of zero it ends."""
+    _, low, high = comparison.interval
+    decimals = 1
+    while decimals < 6 and round(100 * min(abs(low), abs(high)), decimals) == 0:
+        decimals += 1
+    return f"{100 * low:.{decimals}f} to {100 * high:.{decimals}f}"
+
+
+def difference_text(comparison: Comparison) -> str:
+    p = p_text(comparison.adjusted_p)
     return (
-        f"{100 * d.mean:z.1f} points (95% interval {100 * d.low:z.1f} to {100 * d.high:z.1f}; "
-        f"Holm p {p if p.startswith('<') else f'= {p}'})"
+        f"{100 * comparison.difference.mean:z.1f} points (95% interval "
+        f"{interval_text(comparison)}; adjusted p {p if p.startswith('<') else f'= {p}'})"
     )
 
 
-def names(entries: Sequence[Entry], most: int = 4) -> str:
-    texts = [entry.marked for entry in entries]
+def names(entries: Sequence[RankedResult], most: int = 4) -> str:
+    texts = [entry.marked_name for entry in entries]
     if len(texts) > most:
         texts[most - 1 :] = [f"{len(texts) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
-def ceiling_note(board: Board) -> str:
-    """Explains lower bounds that several good results would otherwise oddly share."""
-    groups = board.entries[0].row["groups"]
-    ceiling = binomial_interval(1.0, groups).low
-    if all(entry.row["balanced_accuracy_low"] != ceiling for entry in board.scored):
-        return ""
-    return f"With {groups:,} groups, even a perfect score has a lower bound of {ceiling:.1%}."
+def _test_results(ranking: Ranking) -> Iterator[str]:
+    """What the paired tests say of the best method, and of CNNs against baselines."""
+    if (best := ranking.best) is None:
+        return
+    tests = ranking.against_best
+    if tied := [other for other in tests if not tests[other].significant]:
+        yield f"{best.name} cannot be told apart from {names(tied)}."
+    if beaten := [other for other in tests if tests[other].verdict == "better"]:
+        yield f"{best.name} beats {beaten[0].marked_name} by {difference_text(tests[beaten[0]])}."
+    if beaten[1:]:
+        yield f"It also beats {names(beaten[1:])}."
+    if better := [other for other in tests if tests[other].verdict == "worse"]:
+        yield f"On the folds that they share, {best.name} loses to {names(better)}."
+    if unpaired := [e for e in ranking.scored if e is not best and e not in tests]:
+        yield f"{best.name} is not compared with {names(unpaired)}: their folds differ."
+    cnn, baseline = ranking.best_of("cnn"), ranking.best_of("baseline")
+    if cnn and baseline:
+        yield _cnn_against_baseline(ranking, cnn, baseline)
+    elif cnn:
+        yield "No baseline has a score, so nothing shows that a CNN is needed."
+    elif baseline and len(ranking.entries) > 1:
+        yield "The best method is itself a baseline; no CNN has a score."
 
 
-def beats_chance(board: Board) -> bool:
-    return any(entry.row["balanced_accuracy_low"] > board.chance for entry in board.scored)
+def _cnn_against_baseline(ranking: Ranking, cnn: RankedResult, baseline: RankedResult) -> str:
+    a, b = f"best CNN, {cnn.marked_name},", f"best baseline, {baseline.marked_name}"
+    test, reverse = ranking.compare(cnn, baseline), ranking.compare(baseline, cnn)
+    if test is None or reverse is None:
+        return f"The {a} is not compared with the {b}: their folds differ."
+    if test.verdict == "better":
+        return f"The {a} beats the {b}, by {difference_text(test)}."
+    if test.verdict == "worse":
+        return f"The {a} loses to the {b}, by {difference_text(reverse)}."
+    return f"The {a} cannot be told apart from the {b}: the CNN's lead is {difference_text(test)}."
 
 
-def cautions(board: Board) -> list[Finding]:
-    """Why the ranking may not mean what it seems to."""
-    found = []
-    if board.scored and not beats_chance(board):
-        text = f"Nothing beats chance: no interval lies wholly above {board.chance:.1%}."
-        found.append(Finding("alarm", text))
-    elif board.winner:
-        found += _rival_control(board, board.winner)
-    if not board.first.setup.protocol.grouped:
-        text = "UNGROUPED: groups span training and test, so these scores may be inflated."
-        found.append(Finding("alarm", text))
-    if unfinished := [entry for entry in board.entries if entry.marks]:
-        failed = sum(entry.row["folds_failed"] for entry in unfinished)
-        text = f"Incomplete: folds are missing in {len(unfinished)} of {len(board.entries)} results"
-        text += f" ({failed} failed)" * bool(failed) + ". Repeat the run to finish them."
-        found.append(Finding("alarm" if failed else "warning", text))
-    if board.first.setup.simulated:
-        text = "The data is simulated: these scores say nothing about real devices."
-        found.append(Finding("warning", text))
-    return found
+def _beats_chance(ranking: Ranking) -> bool:
+    return any(entry.interval.low > ranking.chance for entry in ranking.scored)
 
 
-def headline(board: Board) -> str:
-    """The one sentence to remember."""
-    if not board.scored:
-        return "No fold has finished."
-    top = board.winner or board.scored[0]
-    but = " apart from a control" if top.score < board.scored[0].score else ""
-    if not beats_chance(board):
-        return f"No method is shown to beat chance. {top.marked} has {score_text(top)}."
-    verb = f"scores highest{but}, with" if len(board.scored) > 1 else "has"
-    return f"{top.marked} {verb} {score_text(top)}."
+def _weak_evidence(ranking: Ranking) -> Iterator[Finding]:
+    """Whether chance, luck or a control explains the best score."""
+    if (best := ranking.best) is None:
+        return
+    chance, count = ranking.chance, len(ranking.scored)
+    if not _beats_chance(ranking):
+        highest = max(entry.interval.high for entry in ranking.scored)
+        reach = f"no interval lies wholly above {chance:.1%}, and the highest ends at {highest:.1%}"
+        if highest <= chance + NEAR_CHANCE:
+            yield Finding("alarm", f"Nothing beats chance: {reach}.")
+        else:
+            text = f"Too little data to tell whether any method beats chance: {reach}."
+            yield Finding("alarm", f"{text} More groups would narrow the intervals.")
+        return
+    if all(entry.scores.interval(ALPHA / count).low <= chance for entry in ranking.scored):
+        text = (
+            f"One of {count:,} configurations can clear chance by luck. Allowing for their number, "
+            "there is too little data to tell whether any of them beats chance."
+        )
+        yield Finding("warning", text)
+    if best.family != "control" and (control := ranking.best_of("control")):
+        yield from _control_as_good(ranking, best, control)
 
 
-def verdicts(board: Board) -> list[Finding]:
-    """What the paired tests say of the winner, and of CNNs against baselines."""
-    if (top := board.winner) is None:
-        return []
-    by_sign: dict[int | None, list[Entry]] = {1: [], 0: [], -1: [], None: []}
-    for other in board.scored:
-        if other is not top:
-            pair = board.pair(top, other)
-            by_sign[pair.sign if pair else None].append(other)
-    texts = []
-    if tied := by_sign[0]:
-        texts.append(f"It cannot be told apart from {names(tied)}.")
-    if (beaten := by_sign[1]) and (nearest := board.pair(top, beaten[0])):
-        rest = f" It also beats {names(beaten[1:], 3)}." if beaten[1:] else ""
-        texts.append(f"It beats {beaten[0].marked} by {gap_text(nearest)}.{rest}")
-    if better := by_sign[-1]:
-        texts.append(f"On the folds that they share, it loses to {names(better)}.")
-    if apart := by_sign[None]:
-        texts.append(f"It is not paired with {names(apart)}: their folds differ.")
-    if (cnn := board.best("cnn")) and (baseline := board.best("baseline")):
-        texts.append(_cnn_against_baseline(board, cnn, baseline))
-    return [Finding("plain", text) for text in texts]
+def _control_as_good(
+    ranking: Ranking, best: RankedResult, control: RankedResult
+) -> Iterator[Finding]:
+    test = ranking.against_best.get(control)
+    if control.score - best.score > CLOSE:
+        relation = "scores higher than"
+    elif best.score - control.score <= CLOSE:
+        relation = "is about as good as"
+    # Not adjusted: with more configurations the same gap would look ever more like a tie.
+    elif test and test.difference.p >= ALPHA:
+        relation = "is not shown to be worse than"
+    else:
+        return
+    if control.interval.low > ranking.chance:
+        meaning = "A high score here need not come from the device: see 'harness audit'."
+    else:
+        meaning = "The evidence for the best method is weak."
+    text = (
+        f"The control {control.name} ({control.score:.1%}) {relation} the best method, "
+        f"{best.name} ({best.score:.1%}). {meaning}"
+    )
+    yield Finding("alarm", text)
 
 
-def audit_findings(board: Board, audits: Audits) -> list[Finding]:
-    """Every failed check, and how the winner's audit went."""
-    found = []
-    for entry in board.entries:
-        rows = audits.get(entry.result.setup.key, [])
-        for row in rows:
-            if row["passed"] is False:
-                text = f"{entry.name} FAILED the audit's {row['check']} check: {row['detail']}"
-                found.append(Finding("alarm", visible(text)))
-        if entry is not board.winner:
-            continue
-        if not rows and entry.row["balanced_accuracy_low"] > board.chance:
-            text = "The best method is not audited: 'harness audit' tests if it reads the scene."
-            found.append(Finding("plain", text))
-        elif rows and not any(row["passed"] is False for row in rows):
-            passed = ", ".join(row["check"] for row in rows if row["passed"]) or "no check"
-            undecided = ", ".join(row["check"] for row in rows if row["passed"] is None)
-            text = (
-                f"In its audit the best method passed {passed}"
-                + f"; no verdict on {undecided}" * bool(undecided)
-            )
-            found.append(Finding("plain", visible(f"{text}.")))
-    return found
+def _missing_folds(ranking: Ranking) -> Iterator[Finding]:
+    def with_status(status: str) -> list[RankedResult]:
+        return [entry for entry in ranking.entries if entry.result.status == status]
 
-
-def conclusions(board: Board, audits: Audits) -> list[Finding]:
-    """All that follows the headline."""
-    found = [*verdicts(board), *audit_findings(board, audits), *cautions(board)]
-    return sorted(found, key=lambda finding: ["plain", "alarm", "warning"].index(finding.tone))
-
-
-def _cnn_against_baseline(board: Board, cnn: Entry, baseline: Entry) -> str:
-    a, b = f"best CNN, {cnn.marked},", f"best baseline, {baseline.marked}"
-    if (pair := board.pair(cnn, baseline)) is None:
-        return f"The {a} is not paired with the {b}: their folds differ."
-    if pair.sign > 0:
-        return f"The {a} beats the {b}, by {gap_text(pair)}."
-    if pair.sign < 0:
-        return f"The {a} loses to the {b}, by {gap_text(pair.reversed())}."
-    return f"The {a} cannot be told apart from the {b}: the CNN's lead is {gap_text(pair)}."
-
-
-def _rival_control(board: Board, winner: Entry) -> list[Finding]:
-    for control in (entry for entry in board.scored if entry.control):
-        try:
-            # Not adjusted: with more configurations the same gap would look ever more like a tie.
-            tied = compare_pair(winner.result, control.result).p >= ALPHA
-        except Unpaired:
-            tied = False
-        close = winner.score - control.score <= CLOSE
-        if close or tied:
-            how = "is about as good as" if close else "is not shown to be worse than"
-            how = "scores higher than" if control.score - winner.score > CLOSE else how
-            if control.row["balanced_accuracy_low"] > board.chance:
-                so = "A high score here need not come from the device: see 'harness audit'."
-            else:
-                so = "The evidence for the winner is weak."
-            text = (
-                f"The control {control.name} ({control.score:.1%}) {how} the best method, "
-                f"{winner.name} ({winner.score:.1%}). {so}"
-            )
-            return [Finding("alarm", text)]
-    return []
+    if stopped := with_status("stopped early"):
+        text = f"Stopped early, being clearly behind: {counted(len(stopped), 'configuration')}."
+        yield Finding("plain", text)
+    if waiting := with_status("not reached"):
+        listed = ", ".join(entry.name for entry in waiting)
+        yield Finding("plain", f"Not reached: {listed}. The same command goes on with them.")
+    if unfinished := with_status("incomplete"):
+        text = (
+            f"Incomplete: folds are missing in {len(unfinished)} of {len(ranking.entries)} "
+            "results. The same command goes on with them."
+        )
+        yield Finding("warning", text)
+    provisional = [entry for entry in ranking.scored if entry.scores.provisional]
+    if 0 < len(provisional) < len(ranking.scored):
+        text = f"Too few folds to rank, and so listed after the others: {names(provisional)}."
+        yield Finding("plain", text)
+    if failed := sum(len(entry.result.failures) for entry in ranking.entries):
+        yield Finding("alarm", f"{counted(failed, 'fold')} failed. The same command retries them.")

@@ -1,94 +1,197 @@
-"""The ranked tables that end every run."""
+"""Comparable results in rank order, and the paired tests between them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+from typing import Any
 
-from rich import box
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
-
-from harness.analysis.board import Board, Entry, boards
-from harness.analysis.findings import Finding, cautions, ceiling_note
+from harness.analysis.inference import ALPHA, Difference, Interval, step_down
+from harness.analysis.scores import Scores
+from harness.analysis.summary import chance, comparable, summarise
 from harness.core.records import Result
 from harness.core.text import visible
-
-STYLES = {"plain": "", "warning": "yellow", "alarm": "bold red"}
-
-
-def ranking(results: Iterable[Result]) -> RenderableType:
-    """One table for each set of comparable results, with what to beware of under it."""
-    parts: list[RenderableType] = []
-    for board in boards(results):
-        parts += [Text(), *heading(board), _table(board)]
-        if note := ceiling_note(board):
-            parts.append(Text(note, "dim"))
-        parts += lines(cautions(board))
-    return Group(*parts[1:])
+from harness.evaluation.metrics import Metric
 
 
-def heading(board: Board) -> list[Text]:
-    return [Text(board.title, "bold"), Text(board.facts)]
+@dataclass(frozen=True, eq=False)
+class RankedResult:
+    rank: int
+    """Counts from 1."""
+    name: str
+    """Tells it from the others in its ranking."""
+    scores: Scores
+
+    @property
+    def result(self) -> Result:
+        return self.scores.result
+
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        return summarise(self.result)
+
+    @property
+    def score(self) -> float:
+        return self.scores.mean
+
+    @cached_property
+    def interval(self) -> Interval:
+        return self.scores.interval()
+
+    @property
+    def family(self) -> str:
+        return self.result.setup.family
+
+    @property
+    def marks(self) -> list[str]:
+        result, marks = self.result, []
+        if result.status == "not reached":
+            marks.append(result.status)
+        elif not result.complete:
+            marks.append(f"{result.status} {len(result.folds)}/{result.folds_expected}")
+        if result.failures:
+            marks.append(f"{len(result.failures)} FAILED")
+        return marks
+
+    @property
+    def marked_name(self) -> str:
+        return f"{self.name} [{', '.join(self.marks)}]" if self.marks else self.name
 
 
-def lines(findings: Iterable[Finding]) -> list[Text]:
-    return [Text(finding.text, STYLES[finding.tone]) for finding in findings]
+@dataclass(frozen=True)
+class Comparison:
+    """`first` minus `second`. The p-value and the interval have the same adjustment, so agree."""
+
+    first: RankedResult
+    second: RankedResult
+    difference: Difference
+    adjustment: float
+    """The factor on the p-value that allows for the other comparisons."""
+
+    @property
+    def adjusted_p(self) -> float:
+        return min(self.difference.p * self.adjustment, 1.0)
+
+    @property
+    def interval(self) -> Interval:
+        return self.difference.interval(ALPHA / self.adjustment)
+
+    @property
+    def significant(self) -> bool:
+        return self.adjusted_p < ALPHA
+
+    @property
+    def verdict(self) -> str:
+        if not self.significant:
+            return "cannot be told apart"
+        return "better" if self.difference.mean > 0 else "worse"
 
 
-def narrow_table(words: str, numbers: Iterable[str]) -> Table:
-    """A table in which words wrap, and numbers are never cut."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    table.add_column("#", justify="right", no_wrap=True)
-    table.add_column(Text(words), overflow="fold")
-    for name in numbers:
-        table.add_column(name, justify="right", no_wrap=True)
-    return table
+@dataclass(frozen=True)
+class Ranking:
+    """Results on the same data, protocol, seed, grouping and channel, best first."""
+
+    entries: tuple[RankedResult, ...]
+
+    @property
+    def first(self) -> Result:
+        """For reading what all the results share."""
+        return self.entries[0].result
+
+    @property
+    def metric(self) -> Metric:
+        return self.entries[0].scores.metric
+
+    @cached_property
+    def scored(self) -> list[RankedResult]:
+        return [entry for entry in self.entries if entry.result.folds]
+
+    def best_of(self, *families: str) -> RankedResult | None:
+        return next((entry for entry in self.scored if entry.family in families), None)
+
+    @cached_property
+    def best(self) -> RankedResult | None:
+        """The best method. It is a control only when nothing else has a score."""
+        return self.best_of("cnn", "baseline") or self.best_of("control")
+
+    def top(self, count: int) -> list[RankedResult]:
+        """The best few, and the best configuration of each control wherever it ranks."""
+        controls = {
+            entry.result.setup.method.name: entry
+            for entry in reversed(self.scored)
+            if entry.family == "control"
+        }
+        return [e for e in self.scored if e.rank <= count or e in controls.values()]
+
+    @cached_property
+    def against_best(self) -> dict[RankedResult, Comparison]:
+        """The best method against each of the others that was tested on the same folds."""
+        if (best := self.best) is None:
+            return {}
+        found = {e: d for e in self.scored if e is not best and (d := best.scores.minus(e.scores))}
+        # The best was chosen by its score, so any pair of those that are left could be this pair.
+        pairs_left = [comb(left + 1, 2) for left in range(len(found), 0, -1)]
+        factors = step_down([difference.p for difference in found.values()], pairs_left).tolist()
+        return {e: Comparison(best, e, found[e], f) for e, f in zip(found, factors, strict=True)}
+
+    def compare(self, first: RankedResult, second: RankedResult) -> Comparison | None:
+        """None when their folds differ."""
+        if (difference := first.scores.minus(second.scores)) is None:
+            return None
+        adjustment: float = comb(len(self.scored), 2)
+        if self.best in (first, second):
+            adjustment = self.against_best[second if first is self.best else first].adjustment
+        return Comparison(first, second, difference, adjustment)
+
+    @property
+    def chance(self) -> float:
+        return chance(self.first)
+
+    @property
+    def name(self) -> str:
+        return visible(self.first.setup.dataset.label)
+
+    @property
+    def marks(self) -> list[str]:
+        marks = ["simulated"] if self.first.setup.simulated else []
+        if not self.first.setup.protocol.grouped:
+            marks.append("UNGROUPED")
+        return marks
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({', '.join(self.marks)})" if self.marks else self.name
+
+    @cached_property
+    def protocol(self) -> str:
+        """The longest of the protocols, which differ only in their repeats."""
+        return str(max((e.result.setup.protocol for e in self.entries), key=lambda p: p.repeats))
+
+    @property
+    def description(self) -> str:
+        setup, catalogue = self.first.setup, self.first.catalogue
+        return visible(
+            f"{len(catalogue.labels):,} images, {len(catalogue.classes)} classes "
+            f"(chance {self.chance:.1%}), {self.entries[0].row['groups']:,} groups "
+            f"({setup.grouping}); {self.protocol}; seed {setup.seed}; channel {setup.channel}; "
+            f"data {setup.dataset_digest[:8]}"
+        )
 
 
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}"
+def rankings(results: Iterable[Result]) -> list[Ranking]:
+    return [_ranking(members) for members in comparable(results)]
 
 
-def seconds(value: float | None) -> str:
-    return "-" if value is None else f"{value:.{2 if value < 1 else 1 if value < 100 else 0}f}"
-
-
-def figures(entry: Entry, periods: bool) -> list[str]:
-    """Balanced accuracy, its interval, accuracy per image and per sample, and the fit's seconds."""
-    row = entry.row
-    low, high = percent(row["balanced_accuracy_low"]), percent(row["balanced_accuracy_high"])
-    error = "-" if row["period_error"] is None else f"{row['period_error']:.2f}"
-    return [
-        percent(row["balanced_accuracy"]),
-        f"{low}-{high}" if entry.result.folds else "-",
-        percent(row["accuracy"]),
-        percent(row["sample_accuracy"]),
-        seconds(row["fit_seconds"]),
-        *([error, percent(row["pair_order"])] if periods else []),
-    ]
-
-
-def shows_periods(board: Board) -> bool:
-    """With two periods, the error and the pair order only restate the accuracies."""
-    return board.first.catalogue.ordered and len(board.first.catalogue.classes) > 2
-
-
-def _table(board: Board) -> Table:
-    periods = shows_periods(board)
-    numbers = ["bal.\nacc. %", "95%\ninterval", "per\nimage", "per\nsample", "fit\ns"]
-    numbers += ["period\nerror", "pair\norder"] * periods
-    # One column of words wraps far better at 80 characters than two.
-    patchers = {entry.result.setup.patcher.label for entry in board.entries}
-    one = f", on {visible(patchers.pop())}" if len(patchers) == 1 else " on patcher"
-    table = narrow_table(f"method{one}", numbers)
-    for entry in board.entries:
-        name = Text(entry.name)
-        name.highlight_regex(" on .*", "dim")
-        if entry.control:
-            name.append(" (control)", "cyan")
-        if entry.row["protocol"] != board.protocol:
-            name.append(f" ({entry.row['protocol']})")
-        if entry.marks:
-            name.append(f" [{', '.join(entry.marks)}]", "red")
-        place = str(entry.place + 1) if entry.result.folds else "-"
-        table.add_row(place, name, *figures(entry, periods))
-    return table
+def _ranking(members: list[Scores]) -> Ranking:
+    setups = [scores.result.setup for scores in members]
+    several_patchers = len({setup.patcher.label for setup in setups}) > 1
+    several_devices = len({setup.device for setup in setups}) > 1
+    entries = []
+    for rank, (setup, scores) in enumerate(zip(setups, members, strict=True), 1):
+        name = setup.method.label
+        if several_patchers:
+            name += f" on {setup.patcher.label}"
+        if several_devices and setup.device != "cpu":
+            name += f" ({setup.device})"
+        entries.append(RankedResult(rank, visible(name), scores))
+    return Ranking(tuple(entries))

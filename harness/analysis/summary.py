@@ -1,48 +1,48 @@
-"""What the folds of one result amount to."""
+"""A result as a flat row, and the order in which results are listed."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from harness.analysis.stats import Interval, score_interval
-from harness.core.records import Catalogue, Fold, Result
-from harness.evaluation.metrics import fold_metrics
+from harness.analysis.inference import Interval
+from harness.analysis.scores import Scores
+from harness.core.records import Result
+from harness.evaluation.metrics import fold_metrics, metrics_of
 
 
 def summarise(result: Result) -> dict[str, Any]:
     """One flat, JSON-safe row. Accuracies are fractions, and what is unknown is None."""
-    setup, catalogue = result.setup, result.catalogue
-    metrics = [fold_metrics(fold, result) for fold in result.folds]
+    setup = result.setup
+    by_fold = [fold_metrics(fold, result) for fold in result.folds]
 
-    def mean(name: str) -> float | None:
-        values = [fold[name] for fold in metrics if name in fold]
-        return float(np.mean(values)) if values else None
+    def values(name: str) -> list[float]:
+        return [fold[name] for fold in by_fold if name in fold]
 
-    balanced, low, high = interval(result) if metrics else (None, None, None)
-    accuracies = [fold["accuracy"] for fold in metrics]
+    first, *others = (metric.name for metric in metrics_of(result))
+    score, low, high = interval(result) if result.folds else (None, None, None)
+    means = {
+        name: float(np.mean(values(name))) if values(name) else None
+        for name in (*others, "fit_seconds", "score_seconds")
+    }
+    accuracies = values("accuracy")
     return {
         "dataset": setup.dataset.label,
         "patcher": setup.patcher.label,
         "method": setup.method.label,
         "family": setup.family,
-        "balanced_accuracy": balanced,
-        "balanced_accuracy_low": low,
-        "balanced_accuracy_high": high,
-        "accuracy": mean("accuracy"),
-        "accuracy_std": float(np.std(accuracies, ddof=1)) if len(metrics) > 1 else None,
-        "sample_accuracy": mean("sample_accuracy"),
+        first: score,
+        f"{first}_low": low,
+        f"{first}_high": high,
+        **means,
+        "accuracy_std": float(np.std(accuracies, ddof=1)) if len(accuracies) > 1 else None,
         "chance": chance(result),
-        "period_error": mean("period_error"),
-        "pair_order": mean("pair_order"),
-        "fit_seconds": mean("fit_seconds"),
-        "score_seconds": mean("score_seconds"),
+        "status": result.status,
         "folds_done": len(result.folds),
         "folds_expected": result.folds_expected,
         "folds_failed": len(result.failures),
         "complete": result.complete,
-        "groups": len(np.unique(catalogue.groups)),
+        "groups": len(np.unique(result.catalogue.groups)),
         "grouping": setup.grouping,
         "grouped": setup.protocol.grouped,
         "protocol": str(setup.protocol),
@@ -54,32 +54,13 @@ def summarise(result: Result) -> dict[str, Any]:
     }
 
 
-def balanced_scores(result: Result) -> np.ndarray:
-    """The balanced accuracy of each finished fold."""
-    return np.array([fold_metrics(f, result)["balanced_accuracy"] for f in result.folds])
-
-
-def design(folds: Sequence[Fold], catalogue: Catalogue) -> tuple[float, int, int]:
-    """What the statistics need of some folds: n_test / n_train, groups tested, and distinct folds.
-
-    Few groups allow few divisions, and a repeat that copies another is no new evidence.
-    """
-    tested = np.concatenate([fold.tested for fold in folds])
-    ratio = len(tested) / sum(fold.train_images for fold in folds)
-    repeats: defaultdict[int, set[bytes]] = defaultdict(set)
-    for fold in folds:
-        repeats[fold.repeat].add(np.unique(catalogue.groups[fold.tested]).tobytes())
-    distinct = sum(map(len, set(map(frozenset, repeats.values()))))
-    return ratio, len(np.unique(catalogue.groups[tested])), distinct
-
-
 def interval(result: Result) -> Interval:
-    """Balanced accuracy with its 95% interval. The result needs at least one fold."""
-    return score_interval(balanced_scores(result), *design(result.folds, result.catalogue))
+    """The ranking metric with its 95% interval. The result needs at least one fold."""
+    return Scores(result).interval()
 
 
 def chance(result: Result) -> float:
-    """The balanced accuracy of guessing."""
+    """The accuracy of guessing."""
     return 1 / len(result.catalogue.classes)
 
 
@@ -88,27 +69,28 @@ def above_chance(result: Result) -> bool:
     return bool(result.folds) and interval(result).low > chance(result)
 
 
-def comparable(results: Iterable[Result]) -> list[list[Result]]:
-    """Ranked sets that share data, protocol (but for repeats), seed, grouping and channel."""
-    sets: dict[tuple[Any, ...], list[Result]] = {}
-    for result in sorted(results, key=_heading):
+def comparable(results: Iterable[Result]) -> list[list[Scores]]:
+    """Ranked sets that share data, protocol (except repeats), seed, grouping and channel."""
+    sets: dict[tuple[Any, ...], list[Scores]] = {}
+    for result in sorted(results, key=_set_order):
         s = result.setup
-        protocol = s.protocol.model_copy(update={"repeats": 1})
-        key = (s.dataset_digest, protocol, s.seed, s.grouping, s.channel)
-        sets.setdefault(key, []).append(result)
-    return [sorted(members, key=_rank) for members in sets.values()]
+        key = (s.dataset_digest, repr(s.protocol.settings), s.seed, s.grouping, s.channel)
+        sets.setdefault(key, []).append(Scores(result))
+    return [sorted(members, key=_rank_order) for members in sets.values()]
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
-    """One comparable set after another, each with its best balanced accuracy first."""
-    return [result for members in comparable(results) for result in members]
+    """One comparable set after another, each with its best result first."""
+    return [scores.result for members in comparable(results) for scores in members]
 
 
-def _heading(result: Result) -> tuple[Any, ...]:
+def _set_order(result: Result) -> tuple[Any, ...]:
     s = result.setup
-    return s.dataset.label, not s.protocol.grouped, s.seed, str(s.protocol), s.grouping, s.channel
+    return s.dataset.label, not s.protocol.grouped, s.seed, s.protocol.label, s.grouping, s.channel
 
 
-def _rank(result: Result) -> tuple[float, bool, str]:
-    score = round(float(balanced_scores(result).mean()), 12) if result.folds else -1
-    return -score, not result.complete, result.setup.title
+def _rank_order(scores: Scores) -> tuple[bool, float, int, str]:
+    """A few folds can be lucky, so provisional results come after all the others."""
+    result = scores.result
+    score = scores.mean if result.folds else -1
+    return scores.provisional, -score, -len(result.folds), result.setup.title

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.output import NO_RESULTS, Format, emit, err
+from harness.cli.output import NO_RESULTS, Format, emit, err, out
 
 Filter = Annotated[
     list[str] | None, typer.Option(help="Keep only results with this label or name. Repeatable.")
@@ -15,10 +15,14 @@ def compare(
     data: Filter = None,
     patcher: Filter = None,
     method: Filter = None,
-    format: Annotated[Format, typer.Option(help="All but table list every pair.")] = Format.table,
+    format: Annotated[Format, typer.Option(help="How to print them.")] = Format.table,
+    all_pairs: Annotated[
+        bool, typer.Option("--all-pairs", help="In CSV, JSON and LaTeX, also pair ranks below 50.")
+    ] = False,
 ) -> None:
     """Say which methods really differ, by paired tests on the same folds."""
-    from harness.analysis.comparison import comparison, pair_rows, paired_boards, select
+    from harness.analysis import comparison
+    from harness.report.terminal import comparison_tables
     from harness.store.results import Store
 
     store = Store()
@@ -26,6 +30,13 @@ def compare(
         err.print(NO_RESULTS)
         emit([], format)
         return
-    boards = paired_boards(select(stored, data or [], patcher or [], method or []))
-    table = comparison(boards, store.audits()) if format == Format.table else None
-    emit([row for board in boards for row in pair_rows(board)], format, table)
+    chosen = comparison.select(stored, data or [], patcher or [], method or [])
+    rankings = comparison.paired_rankings(chosen)
+    if format == Format.table:
+        out.print(comparison_tables(rankings, store.audits()))
+        return
+    most = len(chosen) if all_pairs else comparison.MOST_PAIRED
+    if any(len(ranking.scored) > most for ranking in rankings):
+        err.print(f"Ranks below {most} are paired with the best alone; --all-pairs lists the rest.")
+    pairs = [each for ranking in rankings for each in comparison.comparisons(ranking, most)]
+    emit([comparison.comparison_row(each) for each in pairs], format)

@@ -33,7 +33,7 @@ def report(
         write_report(stored, out, audits)
         output.out.print(f"Wrote {out.absolute()}", soft_wrap=True)
         if export:
-            written = export_files(stored, export, audits)
+            written = export_files(stored, export, audits, store.home / "exported")
             output.out.print(f"Wrote {len(written)} files in {export.absolute()}", soft_wrap=True)
     except OSError as error:
         raise InputError(

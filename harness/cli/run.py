@@ -32,10 +32,10 @@ def run(
     dry_run: o.DryRun = False,
 ) -> None:
     """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
-    from harness.analysis.ranking import ranking
     from harness.commands import run as runner
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
+    from harness.report.terminal import results_tables
 
     axes = (data or (), patcher or (), method or (), plugin or ())
     request = Request(
@@ -45,9 +45,9 @@ def run(
     outcome = runner.run(request, resources, out if dry_run else err, dry_run=dry_run)
     if outcome.results:
         out.print()
-        out.print(ranking(outcome.results))
+        out.print(results_tables(outcome.results))
         out.print(f"\nReport: {runner.REPORT}")
-        out.print("Next: `harness ui` to browse the runs, or `harness compare` for significance.")
+        out.print("Next: `harness ui` to browse the runs, or `harness compare` for every test.")
     if outcome.problems:
         err.print(
             f"\n{len(outcome.problems)} failed. The first: {outcome.problems[0]}", style="red"

@@ -1,1 +1,4 @@
-"""The report: one HTML page, and its figures and tables as files for a paper."""
+"""What people read: the terminal's tables, one HTML page, and files for a paper."""
+
+REPORT_MARKER = b"<title>Harness report: "
+"""Near the start of every report that any release has written."""

@@ -9,68 +9,72 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from harness.analysis.board import Board, Entry
-from harness.analysis.summary import balanced_scores
+from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
 from harness.report import drawing
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LETTER, MUTED, SERIES, WIDTH, Plot
 
 MOST_BOXES = 20
+MOST_PATCHER_ROWS = 40
 READING = (
     "A box spans the middle half of the folds, with a bar at the median and whiskers to 1.5 times "
     "its length. The dashed line is chance."
 )
 
-Row = tuple[str, list[tuple[Entry, str]]]
+Row = tuple[str, list[tuple[RankedResult, str]]]
 """A label, and its boxes with their colours."""
 
 
-def box_plots(board: Board) -> Iterator[Plot]:
-    if shown := board.leaders(MOST_BOXES):
-        rows = [(drawing.label(e), [(e, FAMILIES[e.row["family"]])]) for e in shown]
-        present = {entry.row["family"] for entry in shown}
+def box_plots(ranking: Ranking) -> Iterator[Plot]:
+    if shown := ranking.top(MOST_BOXES):
+        rows = [(drawing.label(e), [(e, FAMILIES[e.family])]) for e in shown]
+        present = {entry.family for entry in shown}
         keys = {FAMILY_NAMES[f]: colour for f, colour in FAMILIES.items() if f in present}
-        cut = f" The best {MOST_BOXES} and the controls." * (len(shown) < len(board.scored))
-        yield Plot("folds", "Scores of the folds", READING + cut, partial(_draw, board, rows, keys))
-    branched = [entry for entry in board.scored if "branches" in entry.result.setup.method.params]
+        caption = READING
+        if len(shown) < len(ranking.scored):
+            caption += f" The best {MOST_BOXES} and the controls."
+        yield Plot("folds", "Scores of the folds", caption, partial(_draw, ranking, rows, keys))
+    branched = [entry for entry in ranking.scored if "branches" in entry.result.setup.method.params]
     if len(branched) > 1:
         modes = sorted({_mode(entry) for entry in branched})
         keys = {mode: SERIES[i % len(SERIES)] for i, mode in enumerate(modes)}
-        yield Plot(
-            "patchers",
-            "Patchers and branch modes",
-            f"Does the position of a patch matter? {READING}",
-            partial(_draw, board, _by_patcher(branched, keys), keys),
-        )
+        rows = _by_patcher(branched, keys)
+        caption = f"Does the position of a patch matter? {READING}"
+        if len(rows) > MOST_PATCHER_ROWS:
+            caption += f" The best {MOST_PATCHER_ROWS} of {len(rows):,} rows."
+        draw = partial(_draw, ranking, rows[:MOST_PATCHER_ROWS], keys)
+        yield Plot("patchers", "Patchers and branch modes", caption, draw)
 
 
-def without(entry: Entry, parameter: str) -> str:
+def label_without(entry: RankedResult, parameter: str) -> str:
     """The method's label, less one parameter."""
     name, _, params = entry.row["method"].partition(":")
     kept = ",".join(p for p in params.split(",") if not p.startswith(f"{parameter}="))
     return visible(f"{name}:{kept}" if kept else name)
 
 
-def _mode(entry: Entry) -> str:
+def _mode(entry: RankedResult) -> str:
     return f"branches={entry.result.setup.method.params['branches']}"
 
 
-def _by_patcher(entries: Sequence[Entry], colours: dict[str, str]) -> list[Row]:
-    several = len({without(entry, "branches") for entry in entries}) > 1
-    rows: dict[str, list[Entry]] = {}
+def _by_patcher(entries: Sequence[RankedResult], colours: dict[str, str]) -> list[Row]:
+    several = len({label_without(entry, "branches") for entry in entries}) > 1
+    rows: dict[str, list[RankedResult]] = {}
     for entry in entries:
-        name = visible(entry.row["patcher"]) + f", {without(entry, 'branches')}" * several
+        name = visible(entry.row["patcher"])
+        if several:
+            name += f", {label_without(entry, 'branches')}"
         rows.setdefault(name, []).append(entry)
     return [
         (
-            drawing.shorten(name) + " [incomplete]" * any(entry.marks for entry in members),
+            drawing.shorten(name) + drawing.status_mark(members),
             [(entry, colours[_mode(entry)]) for entry in sorted(members, key=_mode)],
         )
         for name, members in rows.items()
     ]
 
 
-def _draw(board: Board, rows: Sequence[Row], keys: dict[str, str]) -> Figure:
+def _draw(ranking: Ranking, rows: Sequence[Row], keys: dict[str, str]) -> Figure:
     deepest = max(len(boxes) for _, boxes in rows)
     height = max(len(rows) * (0.1 + 0.11 * deepest), 0.9)
     left = 0.2 + LETTER * max(len(name) for name, _ in rows)
@@ -83,7 +87,7 @@ def _draw(board: Board, rows: Sequence[Row], keys: dict[str, str]) -> Figure:
         for i, (entry, colour) in enumerate(boxes):
             places.append(y + thick * (i - (len(boxes) - 1) / 2))
             colours.append(colour)
-            stats += boxplot_stats(100 * balanced_scores(entry.result))
+            stats += boxplot_stats(100 * entry.scores.by_fold)
     # Collections: Axes.boxplot makes seven artists a box, and is several times slower.
     ys, half = np.array(places), 0.42 * thick
     low, q1, median, q3, high = (
@@ -100,10 +104,10 @@ def _draw(board: Board, rows: Sequence[Row], keys: dict[str, str]) -> Figure:
         x, at, tints = zip(*outside, strict=True)
         axes.scatter(x, at, s=5, c=tints, linewidths=0)
     axes.hlines(np.arange(len(rows) - 1) + 0.5, -5, 105, "#f0f2f5", linewidth=0.6, zorder=0)
-    axes.axvline(100 * board.chance, color=MUTED, linestyle="--", linewidth=0.8)
-    lowest = min(100 * board.chance, *low, *(point[0] for point in outside))
+    axes.axvline(100 * ranking.chance, color=MUTED, linestyle="--", linewidth=0.8)
+    lowest = min(100 * ranking.chance, *low, *(point[0] for point in outside))
     axes.set(xlim=(lowest - 3, 101.5), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel("balanced accuracy (%)")
+    axes.set_xlabel(drawing.score_axis(ranking))
     axes.grid(axis="x")
     patches = [(Patch(facecolor=(c, 0.3), edgecolor=c), name) for name, c in keys.items()]
     drawing.legend(figure, patches, len(keys))

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from harness.analysis.board import Board, Entry
+from harness.analysis.ranking import RankedResult, Ranking
 
 WIDTH = 7.2
 """Inches: the text width of a two-column paper."""
@@ -53,7 +53,7 @@ class Plot:
     caption: str
     draw: Callable[[], Figure]
 
-    def render(self, format: str, board: Board) -> bytes:
+    def render(self, format: str, ranking: Ranking) -> bytes:
         """As `svg` or `pdf`. The data's name and marks are in it, so that they travel with it."""
         stream = io.BytesIO()
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
@@ -61,9 +61,9 @@ class Plot:
                 # The browser draws the text, and has fonts for scripts that matplotlib lacks.
                 warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = self.draw()
-            marks = f" ({', '.join(board.marks)})" if board.marks else ""
+            marks = f" ({', '.join(ranking.marks)})" if ranking.marks else ""
             corner = (1 - 0.05 / WIDTH, 0.04 / figure.get_figheight())
-            figure.text(*corner, shorten(board.name) + marks, ha="right", size=7, color=MUTED)
+            figure.text(*corner, shorten(ranking.name) + marks, ha="right", size=7, color=MUTED)
             undated = {"svg": "Date", "pdf": "CreationDate"}[format]
             figure.savefig(stream, format=format, metadata={undated: None})
         return stream.getvalue()
@@ -73,9 +73,19 @@ def shorten(text: str, most: int = MOST_LETTERS) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 + most // 2 - most :]}"
 
 
-def label(entry: Entry, most: int = MOST_LETTERS) -> str:
+def label(entry: RankedResult, most: int = MOST_LETTERS) -> str:
     """The rank finds the full name in the ranking, where this one is cut short."""
-    return f"#{entry.place + 1} {shorten(entry.name, most)}" + " [incomplete]" * bool(entry.marks)
+    return f"#{entry.rank} {shorten(entry.name, most)}{status_mark([entry])}"
+
+
+def status_mark(entries: Sequence[RankedResult]) -> str:
+    """Such as " [incomplete]", unless all of these have every fold."""
+    statuses = sorted({entry.result.status for entry in entries if not entry.result.complete})
+    return f" [{', '.join(statuses)}]" if statuses else ""
+
+
+def score_axis(ranking: Ranking) -> str:
+    return f"{ranking.metric.title} (%)"
 
 
 def canvas(height: float) -> Figure:

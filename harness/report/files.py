@@ -3,81 +3,98 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.board import Board, Entry, boards
-from harness.analysis.comparison import PAIR_HEADS, pair_figures, pair_rows
+from harness.analysis.audit_findings import Audits
+from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.export import Rows, to_csv, to_latex
-from harness.analysis.findings import Audits
-from harness.analysis.ranking import figures, shows_periods
+from harness.analysis.ranking import RankedResult, Ranking, rankings
+from harness.core.errors import InputError, bullets
 from harness.core.files import atomic
 from harness.core.records import Result
 from harness.report import drawing, methods, tables
+from harness.report.columns import comparison_columns, ranking_columns
 from harness.report.drawing import Plot
 from harness.report.maps import defect_rows
 from harness.report.page import plots
 
 MOST_CONFUSIONS = 3
 """Drawn as PDF. The tables have them all."""
-HEADS = ["Balanced (%)", "95% interval", "Per image (%)", "Per sample (%)", "Fit (s)"]
-PERIOD_HEADS = ["Period error", "Pair order (%)"]
 
 
-def export_files(results: Sequence[Result], folder: Path, audits: Audits) -> list[Path]:
-    """Write `NUMBER-DATASET-WHAT.pdf`, `.csv` and `.tex` for each board, and return their paths."""
-    written = []
-    for number, board in enumerate(boards(results), 1):
-        stem = re.sub(
-            r"[^A-Za-z0-9]+", "-", " ".join([str(number), board.name[-40:], *board.marks])
+def export_files(
+    results: Sequence[Result], folder: Path, audits: Audits, record: Path
+) -> list[Path]:
+    """Write `NUMBER-DATASET-WHAT.pdf`, `.csv` and `.tex` for each ranking; return their paths.
+
+    A CSV file has no place for a marker, so `record` lists the digest of all that was exported.
+    Any other file, an edited export included, is the user's and is never replaced.
+    """
+    files = {}
+    for number, ranking in enumerate(rankings(results), 1):
+        words = " ".join([str(number), ranking.name[-40:], *ranking.marks])
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", words).rstrip("-")
+        files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking, audits)}
+    ours = {sha256(content).hexdigest() for content in files.values()}
+    if record.exists():
+        ours.update(record.read_text().split())
+    existing = {path: sha256(path.read_bytes()).hexdigest() for path in files if path.exists()}
+    if foreign := [path.name for path, digest in existing.items() if digest not in ours]:
+        raise InputError(
+            f"--export would replace files in {folder} that were edited, or not exported from "
+            f"these results. Move them away, or give --export another folder.{bullets(foreign)}"
         )
-        for name, content in _files(board, audits):
-            written.append(folder / f"{stem.rstrip('-')}-{name}")
-            with atomic(written[-1], durable=False) as stream:
-                stream.write(content)
-    return written
+    for path, content in {record: "\n".join(sorted(ours)).encode(), **files}.items():
+        with atomic(path, durable=False) as stream:
+            stream.write(content)
+    return list(files)
 
 
-def _files(board: Board, audits: Audits) -> Iterator[tuple[str, bytes]]:
-    for plot in plots(board):
-        yield f"{plot.name}.pdf", plot.render("pdf", board)
-    for name, title, matrix in _matrices(board):
-        yield f"{name}.pdf", Plot(name, title, "", partial(matrix.draw, title)).render("pdf", board)
+def _files(ranking: Ranking, audits: Audits) -> Iterator[tuple[str, bytes]]:
+    for plot in plots(ranking):
+        yield f"{plot.name}.pdf", plot.render("pdf", ranking)
+    for name, title, matrix in _matrices(ranking):
+        yield (
+            f"{name}.pdf",
+            Plot(name, title, "", partial(matrix.draw, title)).render("pdf", ranking),
+        )
     data = {
-        "ranking": [entry.row for entry in board.entries],
-        "pairs": pair_rows(board),
-        "confusion": [_of(e) | row for e in board.scored for row in _confusion_rows(e)],
-        "defects": [_of(e) | row for e in board.scored for row in defect_rows(e)],
-        "tallies": [_of(e) | row for e in board.scored for row in tables.tally_rows(e)],
+        "ranking": [entry.row for entry in ranking.entries],
+        "pairs": [comparison_row(each) for each in comparisons(ranking)],
+        "confusion": [_of(e) | row for e in ranking.scored for row in _confusion_rows(e)],
+        "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
+        "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],
         "audit": [
-            _of(e) | dict(row) for e in board.entries for row in audits.get(e.row["key"], [])
+            _of(e) | dict(row) for e in ranking.entries for row in audits.get(e.row["key"], [])
         ],
-        "configurations": methods.configuration_rows(board),
+        "configurations": methods.configuration_rows(ranking),
     }
     # CSV keeps every column at full precision; the two tables for a paper must fit its page.
-    typeset: dict[str, Rows] = {"ranking": _ranking(board), "pairs": _pairs(board)}
+    typeset: dict[str, Rows] = {"ranking": _ranking(ranking), "pairs": _pairs(ranking)}
     for name, rows in data.items():
         if rows:
             yield f"{name}.csv", to_csv(rows).encode()
-            note = f"{board.title}: {board.facts}"
+            note = f"{ranking.title}: {ranking.description}"
             yield f"{name}.tex", to_latex(typeset.get(name, rows), note).encode()
-    yield "methods.txt", f"{methods.paragraph(board)}\n".encode()
+    yield "methods.txt", f"{methods.paragraph(ranking)}\n".encode()
 
 
-def _matrices(board: Board) -> Iterator[tuple[str, str, tables.Matrix]]:
-    if board.pairs:
-        title = "Lead of the row over the column, in points; coloured where Holm p < 0.05"
-        yield "significance", title, tables.significance(board)
-    for entry in board.scored[:MOST_CONFUSIONS]:
+def _matrices(ranking: Ranking) -> Iterator[tuple[str, str, tables.Matrix]]:
+    if ranking.against_best:
+        title = "Lead of the row over the column, in points; coloured where adjusted p < 0.05"
+        yield "significance", title, tables.significance(ranking)
+    for entry in ranking.scored[:MOST_CONFUSIONS]:
         title = f"{drawing.label(entry)}: answers, as % of each true class (row)"
-        yield f"confusion-{entry.place + 1}", title, tables.confusion_matrix(entry)
+        yield f"confusion-{entry.rank}", title, tables.confusion_matrix(entry)
 
 
-def _of(entry: Entry) -> dict[str, Any]:
-    return {"configuration": entry.marked}
+def _of(entry: RankedResult) -> dict[str, Any]:
+    return {"configuration": entry.marked_name}
 
 
-def _confusion_rows(entry: Entry) -> list[dict[str, Any]]:
+def _confusion_rows(entry: RankedResult) -> list[dict[str, Any]]:
     classes = entry.result.catalogue.classes
     return [
         {"true": true} | {f"as {given}": count for given, count in zip(classes, row, strict=True)}
@@ -85,21 +102,14 @@ def _confusion_rows(entry: Entry) -> list[dict[str, Any]]:
     ]
 
 
-def _ranking(board: Board) -> Rows:
-    periods = shows_periods(board)
-    heads = HEADS + PERIOD_HEADS * periods
-    return [
-        {"Configuration": entry.marked} | dict(zip(heads, figures(entry, periods), strict=True))
-        for entry in board.entries
-    ]
+def _ranking(ranking: Ranking) -> Rows:
+    columns = {"configuration": [e.marked_name for e in ranking.entries]} | ranking_columns(ranking)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _pairs(board: Board) -> Rows:
+def _pairs(ranking: Ranking) -> Rows:
     return [
-        {
-            "First": board.entries[pair.first].marked,
-            "Second": board.entries[pair.second].marked,
-            **dict(zip(PAIR_HEADS, pair_figures(pair), strict=True)),
-        }
-        for pair in board.pairs.values()
+        {"first": each.first.marked_name, "second": each.second.marked_name}
+        | comparison_columns(each)
+        for each in comparisons(ranking)
     ]

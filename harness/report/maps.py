@@ -13,7 +13,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from harness.analysis.board import Board, Entry
+from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.records import Catalogue
 from harness.core.text import visible
 from harness.report import drawing
@@ -28,30 +28,32 @@ ALWAYS = -1
 Box = tuple[int, int, int, int, int]
 
 
-def maps(board: Board) -> Iterator[Plot]:
-    setups = {e.row["patcher"]: e.result.setup for e in board.entries if e.result.setup.boxes}
-    cut = {visible(label): s.boxes for label, s in setups.items() if s.patcher.name != "whole"}
+def maps(ranking: Ranking) -> Iterator[Plot]:
+    whole_image = {(0, 0, *ranking.first.catalogue.preview_shape)}
+    cut = {
+        visible(setup.patcher.label): setup.boxes
+        for setup in (entry.result.setup for entry in ranking.entries)
+        if {box[:4] for box in setup.boxes} - whole_image
+    }
     if cut:
         shown = dict(sorted(list(cut.items())[:MOST_PATCHERS]))
-        more = f" The best {len(shown)} of {len(cut)} patchers." * (len(shown) < len(cut))
-        yield Plot(
-            "patches",
-            "Where patches are cut",
-            f"On the first image, with a colour for each slot.{more}",
-            partial(_draw_patches, board.first.catalogue, shown),
-        )
-    finders = [e for e in board.scored if any("defects" in f.log.tables for f in e.result.folds)]
+        caption = "On the first image, with a colour for each slot."
+        if len(shown) < len(cut):
+            caption += f" The best {len(shown)} of {len(cut)} patchers."
+        draw = partial(_draw_patches, ranking.first.catalogue, shown)
+        yield Plot("patches", "Where patches are cut", caption, draw)
+    finders = [e for e in ranking.scored if any("defects" in f.log.tables for f in e.result.folds)]
     if finders:
         yield Plot(
             "defects",
             "Defect maps",
             "Found on the training side: a dot is a pixel and a line a column. The fewer folds "
             f"found one, the fainter it is. At most the {MOST_DEFECTS:,} commonest are drawn.",
-            partial(_draw_defects, board.first.catalogue, finders[:MOST_MAPS]),
+            partial(_draw_defects, ranking.first.catalogue, finders[:MOST_MAPS]),
         )
 
 
-def defect_rows(entry: Entry) -> list[dict[str, Any]]:
+def defect_rows(entry: RankedResult) -> list[dict[str, Any]]:
     """Each defect, with its usual onset and the share of folds that found it; commonest first."""
     onsets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
     for fold in entry.result.folds:
@@ -113,7 +115,7 @@ def _draw_patches(catalogue: Catalogue, cut: dict[str, list[Box]]) -> Figure:
     return figure
 
 
-def _draw_defects(catalogue: Catalogue, entries: Sequence[Entry]) -> Figure:
+def _draw_defects(catalogue: Catalogue, entries: Sequence[RankedResult]) -> Figure:
     found = [defect_rows(entry) for entry in entries]
     onsets = sorted({defect["onset"] for defects in found for defect in defects})
     shades = colormaps["plasma"](np.linspace(0.05, 0.7, len(onsets)))

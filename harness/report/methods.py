@@ -1,4 +1,4 @@
-"""The methods paragraph: all that is needed to repeat a board's runs."""
+"""The methods paragraph: all that is needed to repeat a ranking's runs."""
 
 import json
 from importlib.metadata import version
@@ -6,67 +6,87 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.board import Board
+from harness.analysis.ranking import Ranking
 from harness.core.records import Part
 from harness.core.text import visible
 
 
-def paragraph(board: Board) -> str:
-    setup, catalogue = board.first.setup, board.first.catalogue
+def paragraph(ranking: Ranking) -> str:
+    setup, catalogue = ranking.first.setup, ranking.first.catalogue
     protocol = setup.protocol
     counts = np.bincount(catalogue.labels, minlength=len(catalogue.classes))
     classes = ", ".join(f"{c}: {n:,}" for c, n in zip(catalogue.classes, counts, strict=True))
-    others = sorted({entry.row["protocol"] for entry in board.entries} - {board.protocol})
+    others = sorted({entry.row["protocol"] for entry in ranking.entries} - {ranking.protocol})
+    dataset = "simulated dataset" if setup.simulated else "dataset"
+    kind = "ordered classes" if catalogue.ordered else "classes"
+    exceptions = f" (for some configurations {'; '.join(others)})" if others else ""
     sentences = [
-        f"The {'simulated ' * setup.simulated}dataset {board.name} has {len(catalogue.labels):,} "
-        f"images in {len(counts)} {'ordered ' * catalogue.ordered}classes ({classes}) and "
-        f"{board.entries[0].row['groups']:,} groups ({setup.grouping}), read from the "
-        f"{setup.channel} channel.",
-        f"The protocol was {board.protocol}"
-        + f" (for some configurations {'; '.join(others)})" * bool(others)
-        + f", stratified by class, with seed {setup.seed}.",
-        "No group spans training and test."
-        if protocol.grouped
-        else "The splits were UNGROUPED: a group can span training and test, inflating the scores.",
-        "Classes were balanced by dropping images at random." * protocol.balance,
+        f"The {dataset} {ranking.name} has {len(catalogue.labels):,} images in {len(counts)} "
+        f"{kind} ({classes}) and {ranking.entries[0].row['groups']:,} groups ({setup.grouping}), "
+        f"read from the {setup.channel} channel.",
+        f"The protocol was {ranking.protocol}{exceptions}, stratified by class, with seed "
+        f"{setup.seed}.",
+        _separation(ranking),
+    ]
+    if protocol.balance:
+        sentences.append("Classes were balanced by dropping images at random.")
+    sentences += [
         "Everything was fitted on the training side alone, and an image's score is the mean of its "
         "samples' scores.",
-        "Configurations are ranked by balanced accuracy per image, averaged over the folds; "
-        f"chance is {board.chance:.1%}.",
-        "The 95% intervals and the two-sided paired tests use Student's t with Nadeau and Bengio's "
-        "correction for overlapping training sets; where the folds have no variance, they use "
-        "binomial bounds and the sign test over the groups, and no score gets a higher lower bound "
-        "than a perfect one would.",
-        f"P-values have Holm's adjustment over {len(board.pairs):,} pairs, and intervals are not "
-        "adjusted." * (len(board.pairs) > 1),
-        "The best of several scores on the same folds is an optimistic estimate of its method's "
-        "accuracy on new data." * (len(board.scored) > 1),
-        f"This report was written by forensic-harness {version('forensic-harness')}.",
+        f"Configurations are ranked by {ranking.metric.title} per image, averaged over the folds; "
+        f"chance is {ranking.chance:.1%}.",
+        "The 95% intervals and the two-sided paired t-tests take the group as the unit of "
+        "evidence. The variance between groups is doubled, since each group also trains the "
+        "models that score the others; it is widened where folds differ by more than their groups "
+        "explain, and allows for one unseen group that disagrees.",
     ]
-    return visible(" ".join(filter(None, sentences)))
+    if any(entry.result.status == "stopped early" for entry in ranking.entries):
+        sentences.append("Configurations that were clearly behind the best were stopped early.")
+    if len(ranking.scored) > 1:
+        sentences += [
+            "Comparisons with the best method have Holm's step-down adjustment over the pairs "
+            "among the configurations not yet told from it, and other pairs have Bonferroni's; "
+            "the interval of a difference has the same adjustment as its p-value.",
+            "The best of several scores on the same folds is an optimistic estimate of its "
+            "method's accuracy on new data.",
+        ]
+    sentences.append(f"This report was written by forensic-harness {version('forensic-harness')}.")
+    return visible(" ".join(sentences))
 
 
-def environment(board: Board) -> dict[str, str]:
+def _separation(ranking: Ranking) -> str:
+    """What the splits keep apart."""
+    if not ranking.first.setup.protocol.grouped:
+        return "The splits were UNGROUPED: a group can span training and test, inflating scores."
+    if ranking.entries[0].row["groups"] == len(ranking.first.catalogue.labels):
+        return (
+            "Each image is its own group, so images that are related in a way not recorded here "
+            "can span training and test."
+        )
+    return "No group spans training and test."
+
+
+def environment(ranking: Ranking) -> dict[str, str]:
     """The data's identity, and every library version and machine that computed a fold."""
     seen: dict[str, set[str]] = {}
-    for entry in board.scored:
+    for entry in ranking.scored:
         for fold in entry.result.folds:
             for name, value in fold.environment.items():
                 seen.setdefault(name, set()).add(value)
-    setup = board.first.setup
+    setup = ranking.first.setup
     data = {"dataset digest": setup.dataset_digest, "dataset parameters": _params(setup.dataset)}
     found = data | {name: "; ".join(sorted(values)) for name, values in seen.items()}
     return {name: value for name, value in found.items() if value}
 
 
-def configuration_rows(board: Board) -> list[dict[str, Any]]:
+def configuration_rows(ranking: Ranking) -> list[dict[str, Any]]:
     rows = []
-    for entry in board.entries:
+    for entry in ranking.entries:
         setup = entry.result.setup
         rows.append(
             {
-                "rank": entry.place + 1,
-                "configuration": entry.marked,
+                "rank": entry.rank,
+                "configuration": entry.marked_name,
                 "command": setup.command,
                 "patcher_parameters": _params(setup.patcher),
                 "method_parameters": _params(setup.method),

@@ -8,26 +8,30 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.analysis import findings, ranking
-from harness.analysis.board import Board, boards
-from harness.analysis.findings import Audits
-from harness.core.files import atomic
+from harness.analysis.audit_findings import Audits, audit_findings
+from harness.analysis.findings import conclusions, headline
+from harness.analysis.ranking import Ranking, rankings
+from harness.core.files import atomic, require_ours
 from harness.core.records import Result
 from harness.core.text import visible
-from harness.report import methods, tables
+from harness.report import REPORT_MARKER, methods, tables
 from harness.report.boxplots import box_plots
 from harness.report.charts import charts
+from harness.report.columns import ranking_columns
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 
 MOST_RANKED = 15
-"""Lower ranks are folded away, but for the controls and what is unfinished."""
+"""Lower ranks are folded away, except the controls and what has failed folds."""
 MOST_CELLS = 8000
-"""Of all a board's confusion matrices together."""
+"""Of all a ranking's confusion matrices together."""
 
 
-def write_report(results: Sequence[Result], path: Path, audits: Audits | None = None) -> None:
-    """Write the page. `audits` has the rows of each audited result, by its key."""
+def write_report(
+    results: Sequence[Result], path: Path, audits: Audits | None = None, *, figures: bool = True
+) -> None:
+    """Write the page. The figures take most of the time, so a run in progress leaves them out."""
+    require_ours(path, REPORT_MARKER)
     templates = Environment(
         loader=PackageLoader("harness.report", ""),
         autoescape=True,
@@ -38,38 +42,38 @@ def write_report(results: Sequence[Result], path: Path, audits: Audits | None = 
     templates.filters["visible"] = visible
     times = [fold.finished for result in results for fold in result.folds]
     page = templates.get_template("page.html.j2").render(
-        sections=[_section(board, audits or {}) for board in boards(results)],
+        sections=[_section(ranking, audits or {}, figures) for ranking in rankings(results)],
         configurations=len(results),
         folds=len(times),
         finished=f"{datetime.fromtimestamp(max(times), UTC):%Y-%m-%d %H:%M} UTC" if times else None,
         families=FAMILY_NAMES,
-        figures=ranking.figures,
+        figures=figures,
     )
     with atomic(path, durable=False) as stream:
         stream.write(page.encode(errors="backslashreplace"))
 
 
-def plots(board: Board) -> list[Plot]:
-    return [*box_plots(board), *charts(board), *maps(board)]
+def plots(ranking: Ranking) -> list[Plot]:
+    return [*box_plots(ranking), *charts(ranking), *maps(ranking)]
 
 
-def _section(board: Board, audits: Audits) -> dict[str, Any]:
-    confused = board.scored[: max(MOST_CELLS // len(board.first.catalogue.classes) ** 2, 1)]
-    unfinished = [entry for entry in board.entries if entry.marks]
+def _section(ranking: Ranking, audits: Audits, figures: bool) -> dict[str, Any]:
+    with_matrix = ranking.scored[: max(MOST_CELLS // len(ranking.first.catalogue.classes) ** 2, 1)]
+    failed = [entry for entry in ranking.entries if entry.result.failures]
+    drawn = plots(ranking) if figures else []
     return {
-        "board": board,
-        "headline": findings.headline(board),
-        "findings": findings.conclusions(board, audits),
-        "ceiling": findings.ceiling_note(board),
-        "periods": ranking.shows_periods(board),
-        "unfolded": {entry.place for entry in [*board.leaders(MOST_RANKED), *unfinished]},
-        "audits": {e.place: rows for e in board.entries if (rows := audits.get(e.row["key"]))},
-        "significance": tables.significance(board) if board.pairs else None,
-        "plots": [(plot, b64encode(plot.render("svg", board)).decode()) for plot in plots(board)],
-        "confusions": [(entry, tables.confusion_matrix(entry)) for entry in confused],
-        "tallies": [(entry, rows) for entry in board.scored if (rows := tables.tally_rows(entry))],
-        "failed": [entry for entry in board.entries if entry.result.failures],
-        "methods": methods.paragraph(board),
-        "environment": methods.environment(board),
-        "configurations": methods.configuration_rows(board),
+        "ranking": ranking,
+        "headline": headline(ranking),
+        "findings": conclusions(ranking, audit_findings(ranking, audits)),
+        "columns": ranking_columns(ranking),
+        "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed},
+        "audited": {e: rows for e in ranking.entries if (rows := audits.get(e.row["key"]))},
+        "significance": tables.significance(ranking) if ranking.against_best else None,
+        "plots": [(plot, b64encode(plot.render("svg", ranking)).decode()) for plot in drawn],
+        "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
+        "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
+        "failed": failed,
+        "methods": methods.paragraph(ranking),
+        "environment": methods.environment(ranking),
+        "configurations": methods.configuration_rows(ranking),
     }

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from harness.analysis.board import Board, Entry
-from harness.analysis.findings import gap_text
+from harness.analysis.findings import difference_text
+from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
 from harness.evaluation.metrics import confusion
 from harness.report import drawing
@@ -65,30 +65,28 @@ class Matrix:
         return figure
 
 
-def significance(board: Board) -> Matrix:
+def significance(ranking: Ranking) -> Matrix:
     """The row's lead over the column in points, coloured where it is significant."""
-    shown = board.leaders(MOST_PAIRED)
-    cells = [[_lead(board, a, b) for b in shown] for a in shown]
-    return Matrix([drawing.label(e, 52) for e in shown], [f"#{e.place + 1}" for e in shown], cells)
+    shown = ranking.top(MOST_PAIRED)
+    cells = [[_lead(ranking, a, b) for b in shown] for a in shown]
+    return Matrix([drawing.label(e, 52) for e in shown], [f"#{e.rank}" for e in shown], cells)
 
 
-def confusion_counts(entry: Entry) -> np.ndarray:
+def confusion_counts(entry: RankedResult) -> np.ndarray:
     return np.sum([confusion(f, entry.result.catalogue) for f in entry.result.folds], axis=0)
 
 
-def confusion_matrix(entry: Entry) -> Matrix:
+def confusion_matrix(entry: RankedResult) -> Matrix:
     """Per cent of each true class's images, over all folds."""
     counts = confusion_counts(entry)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     cells = [
         [
             Cell(
-                text=(
-                    "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
-                ),
+                text=_percent(share),
                 colour=BLUE if true == given else RED,
                 strength=share**0.75,
-                hint=f"{counts[true, given]:,} of {counts[true].sum():,}",
+                hint=f"{counts[true, given]:,.10g} of {counts[true].sum():,.0f}",
             )
             if share
             else Cell()
@@ -103,7 +101,7 @@ def confusion_matrix(entry: Entry) -> Matrix:
     return Matrix([f"{c} ({k})" for c, k in zip(classes, letters, strict=True)], letters, cells)
 
 
-def tally_rows(entry: Entry) -> list[dict[str, Any]]:
+def tally_rows(entry: RankedResult) -> list[dict[str, Any]]:
     """How often each item of each tally occurred, commonest first."""
     tallies: dict[str, Counter[str]] = {}
     for fold in entry.result.folds:
@@ -117,21 +115,26 @@ def tally_rows(entry: Entry) -> list[dict[str, Any]]:
     ]
 
 
+def _percent(share: float) -> str:
+    """Never rounded to 0 or 100."""
+    if share < 0.005:
+        return "<1"
+    return ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
+
+
 def _letters(index: int) -> str:
     """A, B, ... Z, AA: numbers would be mistaken for classes that are named by number."""
     return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-def _lead(board: Board, a: Entry, b: Entry) -> Cell:
+def _lead(ranking: Ranking, a: RankedResult, b: RankedResult) -> Cell:
     if a is b:
         return Cell()
-    if (pair := board.pair(a, b)) is None:
-        return Cell("n/a", hint="Their folds differ, so they are not paired.")
-    points, hint = (
-        100 * pair.difference.mean,
-        f"#{a.place + 1} minus #{b.place + 1}: {gap_text(pair)}",
-    )
-    text = f"{points:+z.{0 if abs(points) >= 9.95 else 1}f}"
-    if pair.significant:
-        return Cell(text, BLUE if pair.sign > 0 else RED, 0.85, hint)
+    if (test := ranking.compare(a, b)) is None:
+        return Cell("n/a", hint="Their folds differ, so they are not compared.")
+    points = 100 * test.difference.mean
+    text = f"{points:+z.0f}" if abs(points) >= 9.95 else f"{points:+z.1f}"
+    hint = f"#{a.rank} minus #{b.rank}: {difference_text(test)}"
+    if test.significant:
+        return Cell(text, BLUE if points > 0 else RED, 0.85, hint)
     return Cell(text, drawing.MUTED, 0.1, hint)

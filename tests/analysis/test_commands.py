@@ -80,6 +80,34 @@ def test_report_shows_stored_audits(store, workdir):
     assert "content check: It reads the scene." in (workdir / "new/page.html").read_text("utf-8")
 
 
+def test_the_report_replaces_only_a_report(store, workdir):
+    paper = workdir / "paper.tex"
+    paper.write_text("my paper")
+    with pytest.raises(InputError, match=r"paper\.tex exists, and harness did not write it"):
+        run("report", "--out", "paper.tex")
+    assert paper.read_text() == "my paper"
+
+
+def test_an_export_replaces_its_own_files_but_not_edited_ones(workdir):
+    put_result(Store(), make_result("a", 0.9, repeats=1))
+    run("report", "--export", "paper")
+    put_result(Store(), make_result("a", 0.9, repeats=2))
+    run("report", "--export", "paper")
+    table = workdir / "paper/1-toy-simulated-ranking.tex"
+    assert "2 x 5-fold" in table.read_text()
+    table.write_text("edited")
+    with pytest.raises(InputError, match=table.name):
+        run("report", "--export", "paper")
+    assert table.read_text() == "edited"
+
+
+def test_compare_says_when_it_leaves_pairs_out(store, monkeypatch):
+    monkeypatch.setattr("harness.analysis.comparison.MOST_PAIRED", 2)
+    some, every = (run("compare", "--format", "json", *more) for more in ([], ["--all-pairs"]))
+    assert "--all-pairs" in some.stderr and not every.stderr
+    assert json.loads(some.stdout) == json.loads(every.stdout)[:2]
+
+
 def test_a_place_that_cannot_be_written_is_an_input_error(store, workdir):
     (workdir / "file").touch()
     with pytest.raises(InputError, match="Cannot write the report"):

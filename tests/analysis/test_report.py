@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from harness.analysis.board import boards
+from harness.analysis.ranking import rankings
 from harness.core.method import Log
 from harness.report.files import export_files
 from harness.report.maps import defect_rows
@@ -15,6 +15,7 @@ from support.results import make_catalogue, make_result, part
 from support.study import changed, failed, network, study, ungrouped
 
 LABELS = ["<b>", "=1+1", "a_b%", "$x^$", "_under", "扫描仪"]
+RIGHTMOST = "all => Math.max(...all.map(cell => cell.getBoundingClientRect().right))"
 
 
 def awkward():
@@ -46,9 +47,12 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     assert {"brightness", "glcm-svm"} <= set(" ".join(rows.all_inner_texts()).split())
     page.get_by_text("Show all 94").click()
     assert rows.count() == 94
-    for width in (1600, 420):
+    for width in (1600, 390):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        for numbers in (".ranking .score", ".significance td", ".confusion td"):
+            assert 0 < page.locator(numbers).evaluate_all(RIGHTMOST) <= width
+        assert page.evaluate("[...document.images].every(image => image.width >= 690)")
 
     write_report(awkward(), path)
     page.goto(path.as_uri())
@@ -58,9 +62,9 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
 
 
 def test_labels_stay_text_in_figures():
-    (board,) = boards(awkward())
-    for plot in plots(board):
-        text = "".join(ElementTree.fromstring(plot.render("svg", board)).itertext())
+    (ranking,) = rankings(awkward())
+    for plot in plots(ranking):
+        text = "".join(ElementTree.fromstring(plot.render("svg", ranking)).itertext())
         assert "../<i>$ (simulated)" in text
         if plot.name in ("folds", "curves"):
             assert all(label in text for label in LABELS)
@@ -80,9 +84,21 @@ def test_thin_results_still_get_a_report(tmp_path, results, expected):
     assert expected in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_sweep_of_a_control_gives_a_small_report(tmp_path):
+    sweep = [make_result(f"noise:seed={i}", 0.5, family="control", repeats=1) for i in range(200)]
+    write_report([make_result("a", 0.9), *sweep], tmp_path / "report.html", figures=False)
+    assert (tmp_path / "report.html").stat().st_size < 600_000
+
+
+def test_patches_that_are_the_whole_image_are_not_drawn():
+    result = changed(make_result("a", 0.9), boxes=[(0, 0, 600, 400, 0)])
+    assert "patches" not in {plot.name for plot in plots(*rankings([result]))}
+
+
 def test_export(tmp_path):
-    written = {path.name: path for path in export_files(study(repeats=1), tmp_path, {})}
-    assert set(written.values()) == set(tmp_path.iterdir())
+    paths = export_files(study(repeats=1), tmp_path / "paper", {}, tmp_path / "record")
+    written = {path.name: path for path in paths}
+    assert set(paths) == set((tmp_path / "paper").iterdir())
     for name in ("patchers", "curves", "defects", "patches", "cost", "significance", "confusion-1"):
         assert written[f"1-ageing-simulated-{name}.pdf"].read_bytes().startswith(b"%PDF")
     assert "2-printers-simulated-depth.pdf" in written
@@ -94,10 +110,12 @@ def test_export(tmp_path):
 
 
 def test_confusions_add_up_over_the_folds():
-    (board,) = boards([make_result("a", 0.7, catalogue=make_catalogue("abc"))])
-    labels = board.first.catalogue.labels
-    each = [confusion_matrix(labels[f.tested], f.scores.argmax(axis=1)) for f in board.first.folds]
-    assert (confusion_counts(board.entries[0]) == sum(each)).all()
+    (ranking,) = rankings([make_result("a", 0.7, catalogue=make_catalogue("abc"))])
+    labels = ranking.first.catalogue.labels
+    each = [
+        confusion_matrix(labels[f.tested], f.scores.argmax(axis=1)) for f in ranking.first.folds
+    ]
+    assert (confusion_counts(ranking.entries[0]) == sum(each)).all()
 
 
 def test_defects_and_tallies_are_counted_over_the_folds():
@@ -108,7 +126,7 @@ def test_defects_and_tallies_are_counted_over_the_folds():
         )
         log.tally("selected_features", ["always", "once"][: 1 if i else 2])
     folds = tuple(replace(fold, log=log) for fold, log in zip(result.folds, logs, strict=True))
-    entry = boards([replace(result, folds=folds)])[0].entries[0]
+    entry = rankings([replace(result, folds=folds)])[0].entries[0]
     found = [tuple(row.values()) for row in defect_rows(entry)]
     assert found == [(-1, 7, 1, 1.0), (0, 3, 0, 0.8), (1, 3, -1, 0.2)]
     assert [(r["item"], r["folds"]) for r in tally_rows(entry)] == [("always", 5), ("once", 1)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.analysis.summary import above_chance, balanced_scores, chance, interval
+from harness.analysis.summary import above_chance, chance, interval
 from harness.commands.audit.alterations import ALTERATIONS, SHRINK
 from harness.commands.audit.stress import AVERAGES, UNALTERED
 from harness.commands.audit.verdict import Verdict, information
@@ -20,7 +20,7 @@ LIMITS = information(
 
 
 def score(result: Result) -> float:
-    return float(balanced_scores(result).mean())
+    return interval(result).mean
 
 
 def _keeps_half(other: Result, method: Result) -> bool:

@@ -1,0 +1,47 @@
+"""The numbers that the terminal, the page and the LaTeX tables all show, as text."""
+
+from harness.analysis.findings import interval_text, p_text
+from harness.analysis.ranking import Comparison, RankedResult, Ranking
+from harness.evaluation.metrics import Metric, metrics_of
+
+
+def ranking_columns(ranking: Ranking) -> dict[str, list[str]]:
+    """By heading, a text for each entry. The ranking metric and its interval come first."""
+    first, *others = metrics_of(ranking.first)
+    entries = ranking.entries
+    columns = {first.title: [_number(entry, first) for entry in entries]}
+    columns["95% interval"] = [_interval(entry) for entry in entries]
+    for metric in others:
+        if metric.tabulated(ranking.first.catalogue):
+            columns[metric.title] = [_number(entry, metric) for entry in entries]
+    columns["fit s"] = [_seconds(entry.row["fit_seconds"]) for entry in entries]
+    return columns
+
+
+def comparison_columns(comparison: Comparison) -> dict[str, str]:
+    p = p_text(comparison.adjusted_p)
+    return {
+        "lead": f"{100 * comparison.difference.mean:+z.1f}",
+        "95% interval": interval_text(comparison),
+        "adjusted p": f"* {p}" if comparison.significant else p,
+    }
+
+
+def _number(entry: RankedResult, metric: Metric) -> str:
+    if (value := entry.row[metric.name]) is None:
+        return "-"
+    return f"{100 * value:.1f}" if metric.percent else f"{value:.2f}"
+
+
+def _interval(entry: RankedResult) -> str:
+    if not entry.result.folds:
+        return "-"
+    return f"{100 * entry.interval.low:.1f}-{100 * entry.interval.high:.1f}"
+
+
+def _seconds(value: float | None) -> str:
+    if value is None:
+        return "-"
+    if value < 1:
+        return f"{value:.2f}"
+    return f"{value:.1f}" if value < 100 else f"{value:.0f}"
