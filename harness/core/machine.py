@@ -34,6 +34,7 @@ def free_memory() -> int:
     return min(limits)
 
 
+@cache
 def gpus() -> dict[str, int]:
     """The memory of each usable GPU, by its entry in CUDA_VISIBLE_DEVICES."""
     import torch

@@ -1,26 +1,33 @@
 """The same tasks on Dask distributed.
 
-A Dask thread hands its task to a worker process of ours, so timeouts, crashes and thread counts
-behave as they do locally, and no plugin is ever imported into the long-lived Dask worker.
+The client chooses each task's Dask worker, by the same schedule as on one machine. A Dask thread
+hands its task to a worker process of ours, so timeouts, crashes and thread counts behave as they
+do locally, and no plugin is ever imported into the long-lived Dask worker.
 """
 
-import os
-import threading
-from collections.abc import Iterable, Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
 from harness.core import machine
 from harness.core.errors import InputError
+from harness.core.text import counted
 from harness.store.cache import Cache
-from harness.workers.process import Worker
-from harness.workers.task import Fault, Place, Task
+from harness.workers.pool import Running, ScheduledPool
+from harness.workers.process import IDLE_MEMORY
+from harness.workers.reuse import WorkerSet
+from harness.workers.schedule import Allocation, Node, Spare
+from harness.workers.task import Fault, Task
 
 CONNECT_SECONDS = 5
+MOST_ATTEMPTS = 4
+"""A task that loses its Dask worker this often may be the cause, and fails."""
 
 
-class ClusterPool:
+class ClusterPool(ScheduledPool):
     def __init__(self, address: str) -> None:
         try:
             from distributed import Client
@@ -36,115 +43,98 @@ class ClusterPool:
                 "that `dask scheduler` is running there."
             ) from error
         self._address, self._run = address, uuid4().hex
-
-    def wait_for_a_worker(self) -> None:
-        self._client.wait_for_workers(1)
-
-    def _workers(self) -> list[dict[str, Any]]:
-        return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
-
-    def _offered(self, resource: str) -> list[float]:
-        return [worker["resources"].get(resource, 0) for worker in self._workers()]
-
-    @property
-    def jobs(self) -> int:
-        return max(1, sum(worker["nthreads"] for worker in self._workers()))
-
-    def room(self, device: str) -> int | None:
-        if device == "cuda" and not any(self._offered("GPU")):
-            return None
-        if device == "cpu" and all(declared := self._offered("MEMORY")) and declared:
-            return int(max(declared))
-        return max(self._client.run(_room, device).values(), default=0)
+        self._nodes: dict[str, Node] = {}
 
     def __str__(self) -> str:
-        return f"{len(self._workers())} Dask workers at {self._address}"
+        return f"{counted(len(self.nodes()), 'Dask worker')} at {self._address}"
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._client.status == "running":
-            self._client.run(_close, self._run, on_error="ignore")
+        self._stop({})
         self._client.close()
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
-        """Dask redoes the tasks of a worker that is lost."""
-        from distributed import as_completed
+    def wait_for_a_worker(self) -> None:
+        self._client.wait_for_workers(1)
 
-        by_memory = all(self._offered("MEMORY"))
-        waiting, ended = enumerate(tasks), as_completed(loop=self._client.loop)
-        running: dict[Any, Task] = {}
+    def nodes(self) -> Sequence[Node]:
+        """Those with a GPU come last, so that CPU tasks go elsewhere first."""
+        if self._client.status != "running":
+            raise OSError(f"the connection to the Dask scheduler at {self._address} was lost")
+        present = self._client.nthreads()
+        self._nodes = {name: node for name, node in self._nodes.items() if name in present}
+        if joined := [name for name in present if name not in self._nodes]:
+            for name, found in self._client.run(
+                _hardware, workers=joined, on_error="return"
+            ).items():
+                if isinstance(found, OSError):  # It has just left.
+                    continue
+                if isinstance(found, Exception):
+                    raise InputError(
+                        f"The Dask worker {name} cannot run folds ({found!r}). Install this "
+                        "version of forensic-harness there."
+                    )
+                cores, memory, gpus = found
+                self._nodes[name] = Node(name, present[name], cores, memory, gpus.copy)
+        return sorted(self._nodes.values(), key=Node.largest_gpu)
 
-        def top_up() -> None:
-            # A window, so that thousands of jobs do not sit in the scheduler's memory.
-            window = 4 * self.jobs
-            while len(running) < window and (item := next(waiting, None)):
-                index, task = item
-                needs = {"GPU": int(task.gpu), "MEMORY": task.memory * by_memory}
-                future = self._client.submit(
-                    _run,
-                    _Parcel(task),
-                    self._run,
-                    key=f"harness-{uuid4().hex}",
-                    priority=-index,
-                    resources={name: amount for name, amount in needs.items() if amount},
-                )
-                running[future] = task
-                ended.add(future)
+    def _submit(self, allocation: Allocation, spare: Spare) -> Future[Any]:
+        task, node = allocation.demand.task, allocation.node
+        executor = self._client.get_executor(workers=[node.name], pure=False)
+        remote = _RemoteTask(self._run, task, node.threads(task), allocation.gpu, spare)
+        return executor.submit(_RemoteTask.run, remote)
 
-        top_up()
-        for future in ended:
-            try:
-                answer = future.result()
-            except Exception as error:
-                answer = Fault(f"the cluster lost it: {type(error).__name__}: {error}")
-            yield running.pop(future), answer
-            if self._client.status != "running":
-                raise OSError(f"the Dask scheduler at {self._address} went away")
-            top_up()
+    def _to_restart(self, running: Running) -> Iterator[Future[Any]]:
+        """The tasks of Dask workers that have left."""
+        for future, allocation in list(running.items()):
+            if allocation.node.name in self._nodes or not future.cancel():
+                continue
+            if allocation.demand.attempts < MOST_ATTEMPTS:
+                yield future
+            else:
+                failed: Future[Any] = Future()
+                failed.set_result(Fault(f"its Dask worker was lost {MOST_ATTEMPTS} times"))
+                running[failed] = running.pop(future)
+
+    def _stop(self, running: Running) -> None:
+        if self._client.status == "running":
+            for future in running:
+                future.cancel()
+            self._client.run(_close, self._run, on_error="ignore")
+        self._run = uuid4().hex
 
 
-class _Parcel:
-    """Keeps Dask from taking a task's dataclasses apart in search of futures."""
-
-    def __init__(self, task: Task) -> None:
-        self.task = task
+_worker_sets: dict[str, WorkerSet] = {}
+"""On a Dask worker: the processes of each run."""
 
 
-_processes: dict[int, tuple[str, Worker]] = {}
-"""On a Dask worker: each thread's process, and the run that it serves."""
+class _RemoteTask:
+    """Not a dataclass, because Dask takes those apart in search of futures."""
 
+    def __init__(self, run: str, task: Task, threads: int, gpu: str | None, spare: Spare) -> None:
+        self._run, self._task, self._needs = run, task, (threads, gpu, spare)
 
-def _run(parcel: _Parcel, run: str) -> Any:
-    from distributed import get_worker
+    def run(self) -> Any:
+        from distributed import get_worker
 
-    task, thread = parcel.task, threading.get_ident()
-    threads = min(task.threads, machine.cores())
-    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0") if task.gpu else None
-    served, worker = _processes.get(thread, ("", None))
-    if (
-        worker is None
-        or not worker.alive
-        or (served, worker.threads, worker.gpu) != (run, threads, gpu)
-    ):
-        if worker is not None:
-            worker.close()
-        worker = Worker(threads, gpu)
-        _processes[thread] = (run, worker)
-    # Beside the worker's own folder, so that the workers of one machine share it.
-    cache = Cache(Path(get_worker().local_directory).parent / "harness-cache")
-    answer = worker.run(task, Place(cache, threads))
-    if not worker.reusable:
-        worker.close()
-    return answer
+        if self._run not in _worker_sets:
+            # A client that was killed has left its processes behind.
+            for earlier in list(_worker_sets.values()):
+                earlier.close_idle()
+        workers = _worker_sets.setdefault(self._run, WorkerSet())
+        # Beside the worker's own folder, so that the workers of one machine share it.
+        cache = Cache(Path(get_worker().local_directory).parent / "harness-cache")
+        return workers.run(workers.take(*self._needs), self._task, cache)
 
 
 def _close(run: str) -> None:
-    for served, worker in list(_processes.values()):
-        if served == run:
-            worker.kill()
+    _worker_sets.setdefault(run, WorkerSet()).close()
 
 
-def _room(device: str) -> int:
-    return max(machine.gpus().values(), default=0) if device == "cuda" else machine.free_memory()
+async def _hardware(dask_worker: Any) -> tuple[int, int, dict[str, int]]:
+    """Its cores, memory and GPUs. The GPUs are tried in a thread, to keep the worker responsive."""
+    declared = dask_worker.state.total_resources
+    gpus = await asyncio.to_thread(machine.gpus) if declared.get("GPU") else {}
+    memory = declared["MEMORY"] + IDLE_MEMORY if "MEMORY" in declared else machine.free_memory()
+    return machine.cores(), int(memory), dict(list(gpus.items())[: int(declared.get("GPU", 0))])

@@ -23,9 +23,13 @@ THREAD_SETTINGS = (
     "NUMBA_NUM_THREADS",
 )  # fmt: skip
 KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
-"""Otherwise glibc hands a network's maps back after every step, and faults them in again."""
+"""Otherwise glibc returns a network's activations to the system after every training step."""
 IDLE_MEMORY = 600_000_000
 """What a worker holds with torch and numba loaded."""
+CUDA_HOST_MEMORY = 1_500_000_000
+"""An allowance for CUDA's libraries in a GPU worker."""
+CUDA_CONTEXT_MEMORY = 800_000_000
+"""An allowance for what each GPU worker holds on the GPU, even when it is idle."""
 
 
 class Worker:
@@ -34,6 +38,9 @@ class Worker:
     def __init__(self, threads: int, gpu: str | None) -> None:
         self.threads, self.gpu = threads, gpu
         self._killed_for = ""
+        self.idle_memory = 0
+        """The bytes that it held after its last task."""
+        self._most_idle_memory = 0 if gpu else 2 * IDLE_MEMORY
         settings = dict.fromkeys(THREAD_SETTINGS, str(threads)) | {
             "PYTHONPATH": os.pathsep.join(folder or os.curdir for folder in sys.path),
             "PYTHONHASHSEED": "0",
@@ -51,10 +58,14 @@ class Worker:
     def alive(self) -> bool:
         return not self._killed_for and self._process.poll() is None
 
-    @property
-    def reusable(self) -> bool:
-        """False also when a large task has left it holding memory that others may need."""
-        return self.alive and resident([self])[0] < 2 * IDLE_MEMORY
+    def reusable_after(self, answer: Any) -> bool:
+        """False if it died, holds memory that others may need, or may have a broken CUDA state."""
+        if not self.alive or (self.gpu and isinstance(answer, Fault)):
+            return False
+        [self.idle_memory] = resident([self])
+        # The size of CUDA's libraries varies by gigabytes, so a GPU worker is judged by its growth.
+        self._most_idle_memory = self._most_idle_memory or self.idle_memory + 2 * IDLE_MEMORY
+        return self.idle_memory < self._most_idle_memory
 
     def run(self, task: Task, place: Place) -> Any:
         """The task's answer, or a `Fault`."""

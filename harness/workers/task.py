@@ -10,7 +10,7 @@ from harness.store.cache import Cache
 
 @dataclass(frozen=True)
 class Place:
-    """What the worker that runs a task has to offer."""
+    """The cache and the number of threads that a task may use."""
 
     cache: Cache
     threads: int = 1
@@ -22,8 +22,13 @@ class Task:
     argument: Any
     threads: int = 1
     memory: int = 0
+    """Peak bytes of the host's memory, beyond an idle worker's."""
     gpu: bool = False
     timeout: float | None = None
+    gpu_memory: int = 0
+    """Peak bytes on the GPU, beyond an idle worker's."""
+    seconds: float = 0.0
+    """Its estimated wall time, if known. A short task may start before one that has to wait."""
 
 
 @dataclass(frozen=True)
@@ -46,5 +51,13 @@ class Pool(Protocol):
     def room(self, device: str) -> int | None:
         """The most memory that one task can have; None without such a device."""
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
-        """Start tasks in order, and yield each with its answer or `Fault` as it ends."""
+    def run(
+        self, tasks: Iterable[Task | None], deadline: float | None = None
+    ) -> Iterator[tuple[Task, Any]]:
+        """Run the tasks, and yield each with its answer or `Fault` as it ends.
+
+        The next task is taken only when a core is free and every finished answer has been
+        yielded, so `tasks` may choose it from the answers so far. None means "ask again when a
+        task ends", and ends the run when no task is left. At `deadline`, a value of
+        `time.monotonic`, the running tasks are killed and not yielded.
+        """
