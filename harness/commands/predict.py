@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.core import machine
 from harness.core.errors import Inapplicable, InputError
+from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
 from harness.data.decode import probe, read_image
@@ -31,9 +32,11 @@ class Predictor:
         self.method: Method = self._component("method", self.card.method, registry)
         cutter = self.card.patcher
         self.patcher = self._component("patcher", cutter, registry) if cutter else None
-        gpu = self.method.uses_gpu and device != "cpu" and bool(machine.gpus())
-        if device not in ("auto", "cpu", "cuda") or (device == "cuda" and not machine.gpus()):
-            raise InputError(f"--device {device} is not available here; use auto or cpu.")
+        if device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"There is no --device '{device}'. Use auto, cpu or cuda.")
+        if device == "cuda" or (device == "auto" and self.method.uses_gpu):
+            find_gpus().check(device)
+        gpu = self.method.uses_gpu and device != "cpu" and bool(find_gpus().free)
         self.context = Context(self.card.seed, "cuda" if gpu else "cpu", machine.cores())
         state = load_state(folder, self.card.state, type(self.method))
         self.fitted = self.method.restore(state, self.context)

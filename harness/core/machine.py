@@ -58,17 +58,6 @@ def _numbers(folder: Path, *names: str) -> list[int]:
 
 
 @cache
-def gpus() -> dict[str, int]:
-    """The memory of each usable GPU, by its entry in CUDA_VISIBLE_DEVICES."""
-    import torch
-
-    count = torch.cuda.device_count()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = visible.split(",") if visible else [str(index) for index in range(count)]
-    return {names[i]: torch.cuda.get_device_properties(i).total_memory for i in range(count)}
-
-
-@cache
 def environment(device: str = "cpu") -> dict[str, str]:
     """What a reader needs in order to repeat a result."""
     info = Path("/proc/cpuinfo")

@@ -6,14 +6,17 @@ do locally, and no plugin is ever imported into the long-lived Dask worker.
 """
 
 import asyncio
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
 from harness.core import machine
 from harness.core.errors import InputError
+from harness.core.gpus import Gpus, find_gpus
 from harness.core.text import counted
 from harness.store.cache import Cache
 from harness.workers.pool import Running, ScheduledPool
@@ -65,18 +68,14 @@ class ClusterPool(ScheduledPool):
         present = self._client.nthreads()
         self._nodes = {name: node for name, node in self._nodes.items() if name in present}
         if joined := [name for name in present if name not in self._nodes]:
-            for name, found in self._client.run(
-                _hardware, workers=joined, on_error="return"
-            ).items():
-                if isinstance(found, OSError):  # It has just left.
-                    continue
-                if isinstance(found, Exception):
+            for name, node in self._client.run(_node, workers=joined, on_error="return").items():
+                if isinstance(node, Node):
+                    self._nodes[name] = node
+                elif not isinstance(node, OSError):  # An OSError: the worker has just left.
                     raise InputError(
-                        f"The Dask worker {name} cannot run folds ({found!r}). Install this "
+                        f"The Dask worker {name} cannot run folds ({node!r}). Install this "
                         "version of forensic-harness there."
                     )
-                cores, memory, gpus = found
-                self._nodes[name] = Node(name, present[name], cores, memory, gpus.copy)
         return sorted(self._nodes.values(), key=Node.largest_gpu)
 
     def _submit(self, allocation: Allocation, spare: Spare) -> Future[Any]:
@@ -132,9 +131,12 @@ def _close(run: str) -> None:
     _worker_sets.setdefault(run, WorkerSet()).close()
 
 
-async def _hardware(dask_worker: Any) -> tuple[int, int, dict[str, int]]:
-    """Its cores, memory and GPUs. The GPUs are tried in a thread, to keep the worker responsive."""
-    declared = dask_worker.state.total_resources
-    gpus = await asyncio.to_thread(machine.gpus) if declared.get("GPU") else {}
+async def _node(dask_worker: Any) -> Node:
+    """Runs on a Dask worker. Its GPUs are tried in a thread, so that it stays responsive."""
+    name, declared = dask_worker.address, dask_worker.state.total_resources
+    gpus = await asyncio.to_thread(find_gpus) if declared.get("GPU") else Gpus({})
+    free = dict(list(gpus.free.items())[: math.ceil(declared.get("GPU", 0))])
+    problem = gpus.problem and f"on the Dask worker {name}, {gpus.problem}"
     memory = declared["MEMORY"] + IDLE_MEMORY if "MEMORY" in declared else machine.free_memory()
-    return machine.cores(), int(memory), dict(list(gpus.items())[: int(declared.get("GPU", 0))])
+    jobs = dask_worker.state.nthreads
+    return Node(name, jobs, machine.cores(), int(memory), partial(Gpus, free, problem))

@@ -7,6 +7,7 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from harness.core import machine
+from harness.core.gpus import find_gpus
 from harness.core.text import counted
 from harness.store.cache import Cache
 from harness.workers.pool import Running, ScheduledPool
@@ -21,7 +22,7 @@ class LocalPool(ScheduledPool):
         self.cache = cache
         self.memory = memory or int(0.9 * machine.free_memory())
         cores = machine.cores()
-        self._node = Node("this machine", jobs or cores, cores, self.memory, machine.gpus)
+        self._node = Node("this machine", jobs or cores, cores, self.memory, find_gpus)
         self._threads = ThreadPoolExecutor(self.jobs)
         self._workers = WorkerSet()
         self._worker_of: WeakKeyDictionary[Future[Any], Worker] = WeakKeyDictionary()

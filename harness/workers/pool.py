@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
+from harness.core.gpus import Gpus
 from harness.workers.process import CUDA_CONTEXT_MEMORY, IDLE_MEMORY
 from harness.workers.schedule import LOOK_AHEAD, Allocation, Node, Schedule, Spare
 from harness.workers.task import Fault, Task
@@ -36,6 +37,11 @@ class ScheduledPool(ABC):
     @property
     def jobs(self) -> int:
         return max(1, sum(node.jobs for node in self.nodes()))
+
+    def gpus(self) -> Gpus:
+        found = [(node.name, node.find_gpus()) for node in self.nodes()]
+        free = {f"{name}, GPU {gpu}": gpus.free[gpu] for name, gpus in found for gpu in gpus.free}
+        return Gpus(free, next((gpus.problem for _, gpus in found if gpus.problem), ""))
 
     def room(self, device: str) -> int | None:
         if device == "cpu":

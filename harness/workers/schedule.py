@@ -7,11 +7,12 @@ but only while earlier tasks keep it waiting anyway, so that it is never starved
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from harness.core.gpus import Gpus
 from harness.workers.process import CUDA_CONTEXT_MEMORY, CUDA_HOST_MEMORY, IDLE_MEMORY
 from harness.workers.task import Task
 
@@ -27,9 +28,12 @@ class Node:
     jobs: int
     cores: int
     memory: int
-    gpus: Callable[[], Mapping[str, int]] = dict
-    """Each GPU's free bytes. Called only for GPU tasks, since finding GPUs takes seconds."""
+    find_gpus: Callable[[], Gpus]
+    """Called only for GPU tasks, since finding GPUs takes seconds."""
     shares_gpus: bool = True
+
+    def gpus(self) -> dict[str, int]:
+        return self.find_gpus().free
 
     def threads(self, task: Task) -> int:
         return min(task.threads, self.cores)

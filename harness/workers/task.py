@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from harness.core.errors import InputError
+from harness.core.gpus import Gpus
 from harness.store.cache import Cache
 
 
@@ -47,6 +48,9 @@ class Pool(Protocol):
     @property
     def jobs(self) -> int:
         """How many can run at once."""
+
+    def gpus(self) -> Gpus:
+        """Those of all its workers."""
 
     def room(self, device: str) -> int | None:
         """The most memory that one task can have; None without such a device."""

@@ -42,3 +42,9 @@ def fail_beside_another(argument, place):
         time.sleep(0.01)
     Path(folder, "in use").unlink()
     return os.getpid()
+
+
+def index_on_gpu(index, place):
+    import torch
+
+    return torch.arange(3, device="cuda")[torch.tensor([index], device="cuda")].item()

@@ -5,9 +5,9 @@ import time
 import psutil
 import pytest
 
-from harness.core import machine
+from harness.core.gpus import Gpus
 from harness.store.cache import Cache
-from harness.workers import process
+from harness.workers import local, process
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Task
 from support import tasks
@@ -16,7 +16,7 @@ from support.runs import wait_until
 
 @pytest.fixture
 def pool(tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "gpus", lambda: {"3": 16 * 10**9})
+    monkeypatch.setattr(local, "find_gpus", lambda: Gpus({"3": 16 * 10**9}))
     with LocalPool(Cache(tmp_path), jobs=2, memory=8 * 10**9) as pool:
         yield pool
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.core.gpus import Gpus
 from harness.workers import schedule as module
 from harness.workers.process import CUDA_CONTEXT_MEMORY
 from harness.workers.schedule import LOOK_AHEAD, Demand, Node, Schedule
@@ -16,7 +17,7 @@ GB = 10**9
 
 def node(cores, gpus=(), memory=500):
     cards = {str(index): size * GB for index, size in enumerate(gpus)}
-    return Node("node", cores, cores, memory * GB, cards.copy)
+    return Node("node", cores, cores, memory * GB, lambda: Gpus(cards))
 
 
 def cpu(seconds, threads=1, memory=0):
