@@ -108,6 +108,8 @@ class Setup(BaseModel):
     simulated: bool
     grouping: str
     """In words, such as "column 'group'" or "each image is its own group"."""
+    group_by: str | None = None
+    """As it was asked for. `grouping` says what came of it."""
     channel: str
     protocol: ProtocolRecord
     seed: int

@@ -93,6 +93,7 @@ def configure(
         dataset_digest=data.catalogue.digest,
         simulated=data.simulated,
         grouping=data.grouping,
+        group_by=grid.group_by,
         channel=grid.channel,
         protocol=protocol,
         seed=grid.seed,

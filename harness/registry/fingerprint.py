@@ -57,16 +57,19 @@ class _WithoutProse(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
         return None if isinstance(node.value, ast.Constant) else node
 
-    def visit_Raise(self, node: ast.Raise) -> ast.Raise:
-        for part in ast.walk(node):
-            if isinstance(part, ast.JoinedStr):
-                part.values = []
-            elif isinstance(part, ast.Constant) and isinstance(part.value, str):
-                part.value = ""
-        return node
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        return _WithoutText().visit(node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.Assert:
         return ast.Assert(node.test, None)
+
+
+class _WithoutText(ast.NodeTransformer):
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.Constant:
+        return ast.Constant("")
+
+    def visit_Constant(self, node: ast.Constant) -> ast.Constant:
+        return ast.Constant("") if isinstance(node.value, str) else node
 
 
 def importable(value: type | FunctionType) -> bool:

@@ -1,13 +1,19 @@
 """Reading results of an earlier format. The files themselves stay as they are."""
 
+import shlex
 from typing import Any
 
 
 def upgraded_setup(setup: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 held the settings of both its protocols, and neither a label nor `per_repeat`."""
-    old = setup["protocol"]
-    if "label" in old:
+    if "label" in setup["protocol"]:
         return setup
+    words = shlex.split(setup["command"])
+    group_by = words[words.index("--group-by") + 1] if "--group-by" in words else None
+    return setup | {"protocol": _upgraded_protocol(setup["protocol"]), "group_by": group_by}
+
+
+def _upgraded_protocol(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 held the settings of both its protocols, and neither a label nor `per_repeat`."""
     folds, train, test = old.pop("folds"), old.pop("train"), old.pop("test")
     if old["kind"] == "k-fold":
         own, parts = {"folds": folds, "per_repeat": folds}, [f"{folds}-fold"]
@@ -19,4 +25,4 @@ def upgraded_setup(setup: dict[str, Any]) -> dict[str, Any]:
         "UNGROUPED": not old["grouped"],
     }
     parts += [mark for mark, applies in marks.items() if applies]
-    return setup | {"protocol": old | own | {"label": ", ".join(parts)}}
+    return old | own | {"label": ", ".join(parts)}

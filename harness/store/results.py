@@ -74,10 +74,10 @@ class Store:
         successors: dict[str, str] = {}
         for setup, catalogue in planned:
             self._open(setup, catalogue, lower_repeats)
-            successors[setup.key] = successors[_shown_as(setup)] = setup.identity
+            successors |= dict.fromkeys([setup.key, *_shown_as(setup)], setup.identity)
         for identity, key in self._current().items():
             with suppress(*DAMAGE):
-                replacing = {successors.get(key), successors.get(_shown_as(self._setup(key)))}
+                replacing = {successors.get(name) for name in [key, *_shown_as(self._setup(key))]}
                 if replacing - {None, identity}:
                     (self.root / "current" / identity).unlink()
 
@@ -232,8 +232,10 @@ def _named(folder: Path, pattern: str) -> list[Path]:
     return sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
 
 
-def _shown_as(setup: Setup) -> str:
-    return repr((setup.title, setup.protocol.label, setup.seed, setup.channel, setup.grouping))
+def _shown_as(setup: Setup) -> list[str]:
+    """Two results that share either of these would look like one configuration run twice."""
+    common = (setup.title, setup.protocol.label, setup.seed, setup.channel)
+    return [repr((*common, setup.grouping)), repr((*common, "--group-by", setup.group_by))]
 
 
 def _intact(paths: Iterable[Path]) -> dict[Path, Any]:

@@ -88,3 +88,22 @@ def test_an_image_that_nothing_dates_gets_no_label():
     done = command("predict", "model", "scans/a/page0")
     assert done.code == 2
     assert "nothing in it that tells apart a, b" in done.err
+
+
+def test_only_a_cross_validation_of_all_the_images_gives_the_error_rate():
+    configuration = ("--data", write_images("scans"), *TILES, "--method", "majority")
+    for protocol in "{kind: hold-out, train: 5, test: 3, repeats: 2}", "{grouped: no, repeats: 1}":
+        Path("grid.yaml").write_text(f"protocol: {protocol}\nblocks: [{{methods: majority}}]")
+        assert command("run", "--grid", "grid.yaml", *configuration).code == 0
+    train(*configuration)
+    assert "error rate is unknown" in command("predict", "model", "scans").out
+
+
+def test_a_model_is_saved_through_a_link_and_its_damage_is_named():
+    Path("elsewhere").mkdir()
+    Path("model").symlink_to("elsewhere")
+    train("--data", write_images("scans"), "--method", "majority")
+    assert len(rows("predict", "elsewhere", "scans")) == 12
+    Path("model/seen.npy").write_bytes(Path("model/seen.npy").read_bytes()[:150])
+    done = command("predict", "model", "scans")
+    assert (done.code, "seen.npy is damaged" in done.err) == (2, True)
