@@ -23,6 +23,10 @@ def run(
     order: o.Order = "",
     channel: o.Channel = None,
     device: o.Device = "auto",
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="End on time (30m, 2h), racing the configurations."),
+    ] = None,
     jobs: o.Jobs = None,
     memory: o.Memory = None,
     timeout: o.Timeout = None,
@@ -33,20 +37,21 @@ def run(
 ) -> None:
     """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
     from harness.commands import run as runner
+    from harness.commands.publishing import REPORT
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
     from harness.report.terminal import results_tables
 
     axes = (data or (), patcher or (), method or (), plugin or ())
     request = Request(
-        grid, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
+        grid, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device, budget
     )
     resources = Resources(jobs, memory, timeout, cluster)
     outcome = runner.run(request, resources, out if dry_run else err, dry_run=dry_run)
     if outcome.results:
         out.print()
         out.print(results_tables(outcome.results))
-        out.print(f"\nReport: {runner.REPORT}")
+        out.print(f"\nReport: {REPORT}")
         out.print("Next: `harness ui` to browse the runs, or `harness compare` for every test.")
     if outcome.problems:
         err.print(

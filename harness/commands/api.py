@@ -37,6 +37,7 @@ def run(
     order: Sequence[str] = (),
     channel: str | None = None,
     device: str = "auto",
+    budget: str | None = None,
     jobs: int | None = None,
     memory: float | None = None,
     timeout: float | None = None,
@@ -55,7 +56,7 @@ def run(
     from harness.core.console import PlainConsole
 
     axes = (_listed(data), _listed(patcher), _listed(method), _listed(plugin))
-    request = Request(grid, *axes, folds, repeats, seed, group_by, order, channel, device)
+    request = Request(grid, *axes, folds, repeats, seed, group_by, order, channel, device, budget)
     console = PlainConsole(stderr=True)
     console.quiet = quiet
     resources = Resources(jobs, memory, timeout, cluster)

@@ -35,6 +35,6 @@ def require_ours(path: Path, *markers: bytes) -> None:
             start = stream.read(4096)
         if start and not any(marker in start for marker in markers):
             raise InputError(
-                f"{path} exists, and harness did not write it. Move it away, or choose another "
-                "name with --out."
+                f"{path} exists, and harness did not write it. Move it away, or write to "
+                "another place."
             )

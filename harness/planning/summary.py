@@ -1,7 +1,6 @@
 """The plan as the user sees it before anything is trained."""
 
-from collections import Counter
-from collections.abc import Sequence
+import math
 from itertools import groupby
 
 import numpy as np
@@ -10,32 +9,34 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from harness.core import machine
-from harness.core.records import Split
-from harness.core.text import duration, visible
+from harness.core.text import counted, duration, visible
 from harness.planning.configuration import Configuration
+from harness.planning.estimates import slowness
 from harness.planning.planner import Plan
+from harness.planning.schedule import Schedule
 from harness.store.cache import Cache
 from harness.workers.process import IDLE_MEMORY
 from harness.workers.task import Pool
 
-Pending = Sequence[tuple[Configuration, Split]]
+START_SECONDS = 8
+"""Starting the workers, and loading what the report and MLflow need."""
+LONG_SECONDS = 3600
+"""For a run longer than this, the plan suggests a budget."""
 
 
 def size(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
-def share_of_time(configuration: Configuration, pool: Pool) -> float:
-    """What one of its folds adds to the length of the run."""
-    cost = configuration.cost
-    return cost.seconds / max(pool.jobs, min(cost.threads, machine.cores()))
+def closing_seconds(configurations: int) -> float:
+    """What the report and MLflow take after the last fold."""
+    return slowness() * (4 + 0.25 * configurations)
 
 
-def new_disk(pending: Pending, cache: Cache) -> int:
+def new_disk(schedule: Schedule, cache: Cache) -> int:
     """Bytes of patches and features that the cache may yet gain."""
     needs = {}
-    for each in {each.setup.key: each for each, _ in pending}.values():
+    for each in (each for each, count in schedule.remaining() if count):
         layouts, pack, cut = each.patches.layouts, each.data.pixels.pack, each.patches.cut
         needs[each.setup.key] = each.cost.disk
         if not layouts.whole and not cache.holds("patches", cut.patch_key):
@@ -44,41 +45,73 @@ def new_disk(pending: Pending, cache: Cache) -> int:
     return sum(needs.values())
 
 
-def plan_summary(plan: Plan, pending: Pending, pool: Pool, cache: Cache) -> RenderableType:
+def plan_summary(
+    plan: Plan, schedule: Schedule, pool: Pool, cache: Cache, budget: float | None = None
+) -> RenderableType:
     parts: list[RenderableType] = []
     for _, group in groupby(plan.configurations, key=lambda each: id(each.data)):
         configurations = list(group)
-        parts += [*_about_data(configurations[0]), _table(configurations, pending), ""]
-    for heading, reasons in ("Skipped", plan.skipped), ("Cannot run", plan.faults):
-        lines = [f"  {what}: {why.splitlines()[0]}" for what, why in reasons.items()]
-        parts += [f"{heading}:", *lines, ""] if lines else []
-    count, total = len(plan.configurations), sum(len(each.splits) for each in plan.configurations)
+        parts += [*_about_data(configurations[0]), _table(configurations, schedule), ""]
+    same = {what: f"the same as {other}" for what, other in plan.duplicates.items()}
+    lists = {"Skipped": plan.skipped, "Not trained twice": same, "Cannot run": plan.faults}
+    for heading, reasons in lists.items():
+        if reasons:
+            lines = [f"  {what}: {why.splitlines()[0]}" for what, why in reasons.items()]
+            parts += [f"{heading}:", *lines, ""]
+    total, left = sum(len(each.splits) for each in plan.configurations), schedule.unfinished.total()
     parts.append(
-        f"{count:,} configuration{'s' * (count != 1)}, {total:,} fold{'s' * (total != 1)}: "
-        f"{total - len(pending):,} already done, {len(pending):,} to run."
+        f"{counted(len(plan.configurations), 'configuration')}, {counted(total, 'fold')}: "
+        f"{total - left:,} already done, {left:,} to run."
     )
-    if pending:
-        costs = {each.setup.key: each.cost for each, _ in pending}.values()
-        seconds = sum(share_of_time(each, pool) for each, _ in pending)
-        seconds += sum(cost.once_seconds for cost in costs) / pool.jobs
-        largest = max(cost.memory for cost in costs) + IDLE_MEMORY
-        parts.append(
-            f"Roughly {duration(seconds)} with {pool}; up to {size(largest)} of "
-            f"memory a fold, and {size(new_disk(pending, cache))} more disk for the cache."
-        )
+    if left:
+        parts += _about_cost(schedule, pool, cache, budget)
     return Group(*parts)
+
+
+def _about_cost(schedule: Schedule, pool: Pool, cache: Cache, budget: float | None) -> list[str]:
+    start, remaining = slowness() * START_SECONDS, schedule.remaining()
+    first = start + schedule.estimates.run(schedule.before_ranking())
+    last_fold = start + schedule.estimates.run(remaining)
+    seconds = last_fold + closing_seconds(len(remaining))
+    largest = max(each.cost.memory for each, count in remaining if count) + IDLE_MEMORY
+    lines = [
+        f"Roughly {duration(seconds)} with {pool}; up to {size(largest)} of memory a fold, and "
+        f"{size(new_disk(schedule, cache))} more disk for the cache."
+    ]
+    if not schedule.ranking_stands and first < last_fold:
+        lines.append(
+            f"The first ranking, one repeat of each method, stands after about {duration(first)}."
+        )
+    if budget:
+        lines.append(
+            f"The budget is {duration(budget)}. Configurations that are clearly behind will be "
+            "stopped early."
+        )
+    elif seconds > LONG_SECONDS:
+        minutes = 10 * math.ceil(2 * first / 600)
+        example = f"{minutes}m" if 60 * minutes < seconds else "1h"
+        lines.append(
+            f"To end sooner, add --budget {example}: it stops the configurations that are clearly "
+            "behind, and a later run goes on from there."
+        )
+    return lines
 
 
 def _about_data(first: Configuration) -> list[RenderableType]:
     setup, catalogue, pack = first.setup, first.data.catalogue, first.data.pixels.pack
     sizes = np.unique(pack.shapes, axis=0)
     shape = f"{sizes[0, 2]}x{sizes[0, 1]} px" if len(sizes) == 1 else f"{len(sizes)} sizes"
-    classes = f"{len(catalogue.classes)} {'ordered ' * catalogue.ordered}classes"
+    kind = "ordered classes" if catalogue.ordered else "classes"
+    counts = zip(catalogue.classes, np.bincount(catalogue.labels), strict=True)
+    classes = ", ".join(f"{name} ({count:,})" for name, count in counts)
     split, tests = first.splits[0], {each.test.tobytes() for each in first.splits}
     withheld = f", {len(split.validation):,} validation" if split.validation.size else ""
     lines: list[RenderableType] = [
-        Text(visible(setup.dataset.label) + " (simulated data)" * setup.simulated, "bold"),
-        f"  {len(catalogue.names):,} images ({shape}, {pack.bits}-bit, {setup.channel}), {classes}",
+        Text(
+            visible(setup.dataset.label) + (" (simulated data)" if setup.simulated else ""), "bold"
+        ),
+        f"  {len(catalogue.names):,} images ({shape}, {pack.bits}-bit, {setup.channel})",
+        f"  {len(catalogue.classes)} {kind}: {classes}",
         f"  {len(catalogue.group_names):,} groups: {setup.grouping}",
         f"  {setup.protocol}, seed {setup.seed}; the first fold has {len(split.train):,} training"
         f"{withheld} and {len(split.test):,} test images",
@@ -88,19 +121,18 @@ def _about_data(first: Configuration) -> list[RenderableType]:
     return lines
 
 
-def _table(configurations: list[Configuration], pending: Pending) -> Table:
+def _table(configurations: list[Configuration], schedule: Schedule) -> Table:
     names = (Column(name, overflow="fold") for name in ("patcher", "method"))
     numbers = ("train samples", "folds to run", "a fold", "memory")
     columns = (*names, *(Column(name, justify="right") for name in numbers))
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-    left = Counter(each.setup.key for each, _ in pending)
     for each in configurations:
         table.add_row(
             each.setup.patcher.label,
-            each.setup.method.label + " (GPU)" * (each.setup.device == "cuda"),
+            each.setup.method.label + (" (GPU)" if each.setup.device == "cuda" else ""),
             f"{each.workload.train_samples:,}",
-            f"{left[each.setup.key]}/{len(each.splits)}",
-            duration(each.cost.seconds / min(each.cost.threads, machine.cores())),
+            f"{schedule.unfinished[each.setup.key]}/{len(each.splits)}",
+            duration(schedule.estimates.fold(each)),
             size(each.cost.memory + IDLE_MEMORY),
         )
     return table

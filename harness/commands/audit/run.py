@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
-from harness.commands import run as runner
 from harness.commands.audit import checks
 from harness.commands.audit.giveaways import check_duplicates, check_metadata, metadata
 from harness.commands.audit.permutation import permute
 from harness.commands.audit.stress import erased, stress
 from harness.commands.audit.verdict import Verdict
 from harness.commands.progress import Bar
+from harness.commands.publishing import deliver, publish_report
 from harness.commands.resources import Resources
+from harness.commands.training import FoldRunner
 from harness.core.digest import seed_of
 from harness.core.errors import InputError
 from harness.core.records import Result, Setup
@@ -26,7 +27,8 @@ from harness.planning.grid.request import Request
 from harness.planning.grid.spec import ComponentSpec
 from harness.planning.patching import place_patchers
 from harness.planning.planner import Plan, Planner
-from harness.planning.summary import plan_summary, share_of_time
+from harness.planning.schedule import Schedule
+from harness.planning.summary import plan_summary
 from harness.protocols import protocols
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
@@ -52,22 +54,22 @@ def audit(
         subject = planner.one()
         beside = _control(subject, planner, pool)
         plan = Plan(list({each.setup.key: each for each in (subject, beside)}.values()))
-        pending = runner.pending_folds(plan, store)
-        console.print(plan_summary(plan, pending, pool, store.cache))
+        schedule = Schedule(plan.configurations, store, pool)
+        console.print(plan_summary(plan, schedule, pool, store.cache))
         fits = 2 * len(subject.splits) + permutations * subject.setup.protocol.per_repeat
         console.print(
             f"The audit then needs up to {fits} more fits, most for its {permutations} "
-            f"permutations: roughly {duration(fits * share_of_time(subject, pool))}."
+            f"permutations: roughly {duration(schedule.estimates.run([(subject, fits)]))}."
         )
         if dry_run:
             return subject.setup, []
-        runner.begin(plan, store, lower_repeats=False)
         with Mirror(store, tracking) as mirror:
-            if problems := runner.train(pending, pool, store, mirror, console, resources.timeout):
-                runner.deliver(mirror, console)
+            runner = FoldRunner(schedule, pool, store, mirror, console, resources.timeout)
+            if problems := runner.run(lower_repeats=False):
+                deliver(mirror, console)
                 raise FitFailed(problems[0])
-            results = runner.stored_results(plan, store)
-            with Bar(console, [("fit", 1.0)] * fits, "fits") as bar:
+            results = runner.results()
+            with Bar(console, fits, "fits") as bar:
                 auditor = _Auditor(subject, results[0], pool, bar, resources.timeout)
                 content, *others = auditor.content_and_robustness()
                 shuffled = auditor.permutation(permutations)
@@ -84,8 +86,8 @@ def audit(
             store.put_audit(subject.setup.key, rows)
             mirror.attach_audit(subject.setup.key, rows, None)
             same_data = [r for r in store.current() if r.setup.dataset == subject.setup.dataset]
-            runner.publish_report(same_data or results, store, mirror, console)
-            runner.deliver(mirror, console)
+            publish_report(same_data or results, store, mirror)
+            deliver(mirror, console)
     return subject.setup, verdicts
 
 
@@ -147,5 +149,5 @@ class _Auditor:
             if isinstance(answer, Fault):
                 raise FitFailed(f"{self.subject.setup.title}: {answer.error}")
             answers[task] = answer
-            self.bar.advance("fit")
+            self.bar.advance()
         return [answers[task] for task in tasks]

@@ -31,6 +31,7 @@ class Request:
     order: Sequence[str] = ()
     channel: str | None = None
     device: str = "auto"
+    budget: str | None = None
 
     def amended_grid(self) -> tuple[Grid, Path]:
         """The grid with the options applied, all but the three axes; and its folder."""
@@ -46,7 +47,7 @@ class Request:
             raise InputError(f"--folds does not apply: this grid's protocol is a {protocol.kind}.")
         numbers = {} if self.data else grid.without_data.model_dump(exclude_none=True)
         numbers |= {k: v for k in ("folds", "repeats") if (v := getattr(self, k)) is not None}
-        given = {k: getattr(self, k) for k in ("seed", "group_by", "order", "channel")}
+        given = {k: getattr(self, k) for k in ("seed", "group_by", "order", "channel", "budget")}
         try:
             changes = {k: v for k, v in given.items() if v not in (None, (), [])} | {
                 "protocol": ProtocolSettings(**dict(grid.protocol) | numbers),
@@ -55,7 +56,8 @@ class Request:
             return Grid.model_validate(dict(grid) | changes), base
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"--{first['loc'][0]} {first['input']}: {first['msg']}.") from None
+            cause = first["msg"].removeprefix("Value error, ")
+            raise InputError(f"--{first['loc'][0]} {first['input']}: {cause}.") from None
 
     def command(self) -> str:
         """The command line that asks for the same."""

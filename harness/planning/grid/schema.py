@@ -3,11 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    create_model,
+    field_validator,
+)
 
 from harness.core.channel import Channel
 from harness.core.errors import InputError, suggest
 from harness.core.settings_file import load_settings
+from harness.planning.grid.budget import budget_seconds
 from harness.protocols import Protocol, protocols
 
 BUILTIN = Path(__file__).with_name("builtin")
@@ -86,6 +95,15 @@ class Grid(_Strict):
     channel: Channel = "grey"
     plugins: Names = []
     """Plugin files, relative to the grid file."""
+    budget: str | None = None
+    """End after this time, such as `30m`, and spend it on the configurations that could win."""
+
+    @field_validator("budget")
+    @classmethod
+    def _is_a_time(cls, text: str | None) -> str | None:
+        if text is not None:
+            budget_seconds(text)
+        return text
 
     def chosen_protocol(self) -> Protocol:
         settings: dict[str, Any] = dict(self.protocol)

@@ -1,0 +1,39 @@
+"""Bringing the report and MLflow up to date with the stored results."""
+
+from pathlib import Path
+
+from rich.console import Console
+
+from harness.core.digest import short
+from harness.core.records import Result
+from harness.store.results import Store
+from harness.tracking.mirror import Mirror
+
+REPORT = Path("harness-report.html")
+
+
+def publish_report(
+    results: list[Result], store: Store, mirror: Mirror, *, figures: bool = True
+) -> None:
+    """Write it, unless the file already shows exactly these results."""
+    audits, stamp = store.audits(), store.home / "report"
+    shown = [
+        (r.setup.title, r.setup.key, r.folds_expected, len(r.folds), r.status) for r in results
+    ]
+
+    def state() -> bytes:
+        return short(shown, audits, figures, REPORT.exists() and REPORT.read_bytes()).encode()
+
+    if stamp.exists() and stamp.read_bytes() == state():
+        return
+    from harness.report.page import write_report
+
+    write_report(results, REPORT, audits, figures=figures)
+    mirror.attach(REPORT, [result.setup.key for result in results])
+    stamp.write_bytes(state())
+
+
+def deliver(mirror: Mirror, console: Console) -> None:
+    with console.status("Logging to MLflow"):
+        if behind := mirror.close():
+            console.print(behind, style="yellow")
