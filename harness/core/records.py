@@ -1,6 +1,7 @@
 """The records that a run stores, and that tracking and analysis read."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -45,9 +46,9 @@ class Split:
     quota: tuple[int, int] | None = None
     """For a hold-out: how many training and test samples a class to draw from those images."""
 
-    def digest(self, content: str) -> str:
-        """`content` is a digest of the pixels, labels and groups."""
-        return short(content, self.train, self.validation, self.test, self.quota)
+    @cached_property
+    def digest(self) -> str:
+        return short(self.train, self.validation, self.test, self.quota)
 
 
 class Part(BaseModel):
@@ -96,6 +97,8 @@ class Setup(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    format: int = 2
+    """Of the release that stored it."""
     key: str
     """Covers all that decides a score, except the number of repeats."""
     identity: str
@@ -134,7 +137,7 @@ class Fold:
     repeat: int
     fold: int
     split: str
-    """A digest of the data and its division. Two folds can be paired only when it is equal."""
+    """Its `Split.digest`. Two folds on one dataset can be paired only when it is equal."""
     tested: np.ndarray
     """Indices into the catalogue."""
     scores: np.ndarray

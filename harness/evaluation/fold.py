@@ -32,8 +32,6 @@ class Job:
     method: Shipped[Method]
     workload: Workload
     precision: str
-    content: str
-    """A digest of the pixels, labels and groups."""
     labels: np.ndarray
     groups: np.ndarray
     ordered: bool
@@ -164,7 +162,7 @@ def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
     return Fold(
         repeat=split.repeat,
         fold=split.fold,
-        split=split.digest(job.content),
+        split=split.digest,
         tested=tested,
         scores=fused,
         sample_accuracy=float(correctness(scores, job.labels[trial.images[rows]]).mean()),

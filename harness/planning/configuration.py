@@ -31,7 +31,7 @@ class Configuration:
     cost: Cost
 
     def missing(self, store: Store) -> list[Split]:
-        return store.missing(self.setup.key, self.splits, self.data.content)
+        return store.missing(self.setup.key, self.splits)
 
     def job(self, split: Split) -> Job:
         setup, catalogue = self.setup, self.data.catalogue
@@ -40,7 +40,6 @@ class Configuration:
             method=self.method,
             workload=self.workload,
             precision=setup.precision,
-            content=self.data.content,
             labels=catalogue.labels,
             groups=catalogue.groups,
             ordered=catalogue.ordered,
@@ -77,8 +76,8 @@ def configure(
     settings = [protocol.settings, grid.seed, grid.channel]
     # Later repeats may be added to the same result, so `Store.missing` checks their splits.
     key = short(
-        [split.digest(data.content) for split in splits if split.repeat == 1],
-        [data.simulated, data.part.params, settings, device, precision],
+        [split.digest for split in splits if split.repeat == 1],
+        [data.content, data.simulated, data.part.params, settings, device, precision],
         [patches.part.name, patches.cut.layout_key],
         [method.name, Shipped.of(method.canonical(workload), code).key],
     )

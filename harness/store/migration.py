@@ -1,7 +1,13 @@
 """Reading results of an earlier format. The files themselves stay as they are."""
 
 import shlex
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+
+from harness.core.digest import short
+from harness.core.records import Catalogue, Fold, Split
 
 
 def upgraded_setup(setup: dict[str, Any]) -> dict[str, Any]:
@@ -9,7 +15,20 @@ def upgraded_setup(setup: dict[str, Any]) -> dict[str, Any]:
         return setup
     words = shlex.split(setup["command"])
     group_by = words[words.index("--group-by") + 1] if "--group-by" in words else None
-    return setup | {"protocol": _upgraded_protocol(setup["protocol"]), "group_by": group_by}
+    protocol = _upgraded_protocol(setup["protocol"])
+    return setup | {"format": 1, "protocol": protocol, "group_by": group_by}
+
+
+def upgraded_fold(fold: Fold, catalogue: Catalogue) -> Fold:
+    """With today's digest of its split, so that it can be paired with today's folds.
+
+    Format 1 mixed the catalogue into that digest. The split can be told from the fold only where
+    all other images were trained on; any other fold pairs with folds of format 1 alone.
+    """
+    train = np.setdiff1d(np.arange(len(catalogue.labels)), fold.tested)
+    if fold.split != short(catalogue.digest, train, train[:0], fold.tested, None):
+        return fold
+    return replace(fold, split=Split(fold.repeat, fold.fold, train, train[:0], fold.tested).digest)
 
 
 def _upgraded_protocol(old: dict[str, Any]) -> dict[str, Any]:

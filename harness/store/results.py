@@ -30,7 +30,7 @@ from harness.core.files import atomic
 from harness.core.method import Log
 from harness.core.records import Catalogue, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
-from harness.store.migration import upgraded_setup
+from harness.store.migration import upgraded_fold, upgraded_setup
 
 FORMAT = 2
 HOME = Path(".harness")
@@ -103,10 +103,10 @@ class Store:
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
 
-    def missing(self, key: str, splits: Sequence[Split], content: str) -> list[Split]:
-        """The splits without a stored fold that divides this content in exactly their way."""
+    def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
+        """The splits without a stored fold that divides the images in exactly their way."""
         done = {(fold.repeat, fold.fold): fold.split for fold in self.folds(key)}
-        return [s for s in splits if done.get((s.repeat, s.fold)) != s.digest(content)]
+        return [s for s in splits if done.get((s.repeat, s.fold)) != s.digest]
 
     def set_aside(self, key: str, split: Split) -> None:
         """Rename whatever is stored for a missing fold, so that it is kept but never counted."""
@@ -148,6 +148,8 @@ class Store:
                 "Run its command again to repair it."
             ) from error
         folds = self.folds(key)
+        if setup.format == 1:
+            folds = tuple(upgraded_fold(fold, catalogue) for fold in folds)
         done = {(f.repeat, f.fold) for f in folds}
         paths = _named(self.root / key, rf"{FOLD}\.failed\.json")
         failures = [Failure(**content) for content in _intact(paths).values()]

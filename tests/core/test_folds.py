@@ -50,7 +50,7 @@ def test_every_image_is_tested_once_a_repeat_and_repeats_differ(data, seed):
 @given(catalogues())
 def test_more_repeats_leave_the_first_ones_as_they_were(data):
     few, many = (KFold(repeats=n).splits(data, 3) for n in (2, 4))
-    assert [s.digest("") for s in few] == [s.digest("") for s in many[:10]]
+    assert [s.digest for s in few] == [s.digest for s in many[:10]]
 
 
 def test_twenty_unequal_pages_give_varied_and_even_folds():

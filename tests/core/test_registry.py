@@ -1,3 +1,4 @@
+import ast
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +86,12 @@ def test_the_digest_of_a_class_without_a_file_covers_the_values_that_it_uses():
         return Code.of(Local).digest
 
     assert make(np.ones(3)) == make(np.ones(3)) != make(np.zeros(3))
+
+
+def test_the_core_names_no_plugin():
+    ordinary_words = {"whole", "brightness", "column", "line"}
+    names = {entry.cls.name for entry in Registry().entries.values()} - ordinary_words
+    for path in Path(harness.__file__).parent.rglob("*.py"):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        assert not texts & {*names, "svm"}, path

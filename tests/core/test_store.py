@@ -55,10 +55,10 @@ def test_a_damaged_current_entry_loses_nothing(stored, content):
 def test_a_fold_of_another_split_is_missing(stored):
     result, folder = stored
     split = Split(1, 1, np.arange(4), np.arange(0), np.arange(4, 8))
-    Store().put(folder.name, replace(result.folds[0], split=split.digest("data")))
+    Store().put(folder.name, replace(result.folds[0], split=split.digest))
     other = replace(split, test=np.arange(4, 9))
-    assert Store().missing(folder.name, [split], "data") == []
-    assert Store().missing(folder.name, [other], "data") == [other]
+    assert Store().missing(folder.name, [split]) == []
+    assert Store().missing(folder.name, [other]) == [other]
 
 
 def test_a_result_with_better_groups_replaces_the_leaky_one(stored):
