@@ -2,13 +2,11 @@
 
 A balanced accuracy is a weighted mean of the groups' accuracies, so its variance is estimated
 from how much the groups differ. More folds or repeats make each group's accuracy more exact, but
-add no groups. That estimate has three known faults, and every interval allows for them:
+add no groups. Every interval also allows for two things that this estimate misses:
 
-- It treats groups as independent, but they also train the models that score the other groups.
-  That can double the variance, so the variance is doubled.
-- A fit that went well or badly by chance moves all of its fold's groups together. So the variance
-  between folds is added, as far as it exceeds what the groups explain.
-- Few groups can all agree by luck. So one more group is assumed, which disagrees with them.
+- Training. Each group also trains the models that score the others, and a fit that goes well or
+  badly moves its whole fold. So the variance between folds is added, undivided by the repeats.
+- Luck. A few groups can all agree by chance. So one more group is assumed, which disagrees.
 
 `python -m benchmarks.inference` measures the coverage and the error rates.
 """
@@ -18,13 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, stdtr, stdtrit
+from scipy.special import betaincinv, ndtr, stdtr, stdtrit
 
 ALPHA = 0.05
-TRAINING_FACTOR = 2.0
-"""The variance of a cross-validated score, over what independent groups would give."""
-UNSEEN_FACTOR = 1.5
-"""The least standard error that one unseen group adds to a difference, in units of its effect."""
+LEAST_TRAINING_VARIANCE = 1.5
+"""As a multiple of the groups' variance, since a few folds can agree by chance."""
+UNSEEN_FACTOR = 1.25
+"""The standard error that the unseen group adds to a difference, in units of its effect."""
 TINY = 1e-300
 
 
@@ -46,6 +44,8 @@ class GroupScores(NamedTuple):
     """They add up to 1."""
     by_fold: np.ndarray
     """The same score in each fold."""
+    folds_per_pass: float
+    """How many of the folds it takes to test each group once: k, for a whole k-fold."""
 
     @property
     def mean(self) -> float:
@@ -122,14 +122,18 @@ def group_scores(
 ) -> GroupScores:
     """The weighted means of each group's and each fold's values. Both are given as indices."""
     _, by_fold, _ = _weighted_means(values, weights, folds)
-    return GroupScores(*_weighted_means(values, weights, groups), by_fold)
+    tested, scores, shares = _weighted_means(values, weights, groups)
+    passes = len(np.unique(groups * len(by_fold) + folds)) / len(tested)
+    return GroupScores(tested, scores, shares, by_fold, len(by_fold) / passes)
 
 
 def score_interval(tested: GroupScores, alpha: float = ALPHA) -> Interval:
-    _, scores, weights, by_fold = tested
-    variance = _total_variance(_group_variance(scores, weights), by_fold)
-    low = _lower_bound(scores, weights, variance, alpha)
-    high = 1 - _lower_bound(1 - scores, weights, variance, alpha)
+    _, scores, weights, by_fold, folds_per_pass = tested
+    variance = _total_variance(_group_variance(scores, weights), by_fold, folds_per_pass)
+    # As far out as Student's t would go, since the variance is itself estimated.
+    tail = float(ndtr(stdtrit(_degrees_of_freedom(weights), alpha / 2)))
+    low = _lower_bound(scores, weights, variance, tail)
+    high = 1 - _lower_bound(1 - scores, weights, variance, tail)
     mean = min(max(tested.mean, 0.0), 1.0)
     return Interval(mean, min(low, mean), max(high, mean))
 
@@ -148,11 +152,10 @@ def paired_difference(first: GroupScores, second: GroupScores) -> Difference:
     total = np.abs(differences).sum()
     differing = total**2 / max(differences @ differences, TINY)
     unseen = UNSEEN_FACTOR * weights.max() * (1 + total) / (1 + differing)
-    variance = max(
-        _total_variance(between_groups, first.by_fold - second.by_fold), between_groups + unseen**2
-    )
-    effective_groups = float(1 / (weights @ weights))
-    return Difference(mean, float(variance) ** 0.5, max(effective_groups - 1, 1.0))
+    folds_per_pass = min(first.folds_per_pass, second.folds_per_pass)
+    variance = _total_variance(between_groups, first.by_fold - second.by_fold, folds_per_pass)
+    error = float(max(variance, between_groups + unseen**2)) ** 0.5
+    return Difference(mean, error, _degrees_of_freedom(weights))
 
 
 def step_down(p_values: ArrayLike, hypotheses: ArrayLike) -> np.ndarray:
@@ -186,12 +189,17 @@ def _group_variance(values: np.ndarray, weights: np.ndarray) -> float:
     return float((deviations**2 / np.maximum(1 - weights, TINY)).sum())
 
 
-def _total_variance(between_groups: float, by_fold: np.ndarray) -> float:
-    between_folds = float(by_fold.var(ddof=1)) / len(by_fold) if len(by_fold) > 1 else 0.0
-    return TRAINING_FACTOR * max(between_groups, between_folds - between_groups)
+def _total_variance(between_groups: float, by_fold: np.ndarray, folds_per_pass: float) -> float:
+    between_folds = float(by_fold.var(ddof=1)) / folds_per_pass if len(by_fold) > 1 else 0.0
+    return between_groups + max(between_folds, LEAST_TRAINING_VARIANCE * between_groups)
 
 
-def _lower_bound(scores: np.ndarray, weights: np.ndarray, variance: float, alpha: float) -> float:
+def _degrees_of_freedom(weights: np.ndarray) -> float:
+    """From Kish's effective number of groups."""
+    return max(float(1 / (weights @ weights)) - 1, 1.0)
+
+
+def _lower_bound(scores: np.ndarray, weights: np.ndarray, variance: float, tail: float) -> float:
     """A quantile of the Bayesian bootstrap with one more group, the heaviest, that scores zero.
 
     A beta distribution with the same mean stands for the bootstrap, widened to `variance`. Before
@@ -203,6 +211,6 @@ def _lower_bound(scores: np.ndarray, weights: np.ndarray, variance: float, alpha
         return 0.0
     spread = max(((weights * (scores - mean)) ** 2).sum() + (extra * mean) ** 2, variance)
     trials = mean * (1 - mean) * (1 + extra) * (1 + 2 * extra) / spread - 1
-    if trials <= 0:
+    if trials <= 0 or tail < 1e-30:
         return 0.0
-    return float(betaincinv(mean * trials, (1 - mean) * trials, alpha / 2))
+    return float(betaincinv(mean * trials, (1 - mean) * trials, tail))

@@ -36,9 +36,9 @@ def paragraph(ranking: Ranking) -> str:
         f"Configurations are ranked by {ranking.metric.title} per image, averaged over the folds; "
         f"chance is {ranking.chance:.1%}.",
         "The 95% intervals and the two-sided paired t-tests take the group as the unit of "
-        "evidence. The variance between groups is doubled, since each group also trains the "
-        "models that score the others; it is widened where folds differ by more than their groups "
-        "explain, and allows for one unseen group that disagrees.",
+        "evidence. To the variance between groups they add that between the folds of one repeat, "
+        "at least 1.5 times the former, for the effect of training; and they allow for one unseen "
+        "group that disagrees.",
     ]
     if any(entry.result.status == "stopped early" for entry in ranking.entries):
         sentences.append("Configurations that were clearly behind the best were stopped early.")

@@ -9,6 +9,11 @@ from harness.analysis import inference
 from harness.analysis.inference import balanced_accuracy_difference, balanced_accuracy_interval
 
 
+def student_level(groups):
+    """The normal confidence level that reaches as far as Student's 95%."""
+    return 1 - 2 * stats.norm.sf(stats.t.ppf(0.975, groups - 1))
+
+
 def single_images(right, wrong, classes=2):
     count = right + wrong
     return np.arange(count) < right, np.arange(count) % classes, np.arange(count)
@@ -16,7 +21,8 @@ def single_images(right, wrong, classes=2):
 
 @pytest.mark.parametrize(("right", "wrong"), [(28, 0), (0, 28), (6, 0)])
 def test_groups_that_all_agree_get_the_binomial_interval(right, wrong):
-    expected = stats.binomtest(right, right + wrong).proportion_ci()
+    level = student_level(right + wrong)
+    expected = stats.binomtest(right, right + wrong).proportion_ci(level)
     found = balanced_accuracy_interval(*single_images(right, wrong))
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 
@@ -35,7 +41,9 @@ def test_the_lower_bound_is_that_of_a_beta_fitted_to_a_drawn_bayesian_bootstrap(
     drawn = rng.dirichlet(np.ones(16), 100_000) @ np.append(scores, 0)
     found = balanced_accuracy_interval(scores, np.zeros(15), np.arange(15))
     shape = stats.beta.fit(drawn, floc=0, fscale=1, method="MM")
-    assert found.low == pytest.approx(stats.beta.ppf(0.025, *shape), abs=0.002)
+    assert found.low == pytest.approx(
+        stats.beta.ppf((1 - student_level(15)) / 2, *shape), abs=0.002
+    )
 
 
 def test_a_rare_class_limits_the_evidence():
@@ -62,11 +70,11 @@ def test_the_mean_matches_scikit_learn_for_any_names():
     assert found.mean == pytest.approx(np.mean(each))
 
 
-def test_many_groups_give_the_paired_t_test_with_twice_the_variance():
+def test_many_groups_give_the_paired_t_test_with_added_training_variance():
     first, second = np.random.default_rng(0).random((2, 200)) < [[0.8], [0.7]]
     found = balanced_accuracy_difference(first, second, np.arange(200) % 2, np.arange(200))
     plain = stats.ttest_rel(first.astype(float), second.astype(float))
-    assert (found.t, found.degrees_of_freedom) == pytest.approx((plain.statistic / 2**0.5, 199))
+    assert (found.t, found.degrees_of_freedom) == pytest.approx((plain.statistic / 2.5**0.5, 199))
 
 
 def test_a_perfect_method_is_told_from_a_guessing_one_on_fifteen_groups():
@@ -80,7 +88,7 @@ def test_agreeing_on_nearly_every_image_does_not_prove_two_methods_equal():
     same = balanced_accuracy_difference(perfect, perfect, labels, groups)
     odd = balanced_accuracy_difference(perfect, np.arange(400) > 0, labels, groups)
     assert same.p == 1
-    assert same.interval().high > 0.15 and odd.interval().high > 0.07
+    assert same.interval().high > 0.12 and odd.interval().high > 0.06
 
 
 @given(st.integers(0, 2**32), st.integers(1, 30), st.sampled_from([0.05, 0.001]))

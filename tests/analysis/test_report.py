@@ -105,7 +105,7 @@ def test_export(tmp_path):
     with written["1-ageing-simulated-pairs.csv"].open() as stream:
         assert len(list(csv.DictReader(stream))) == 8 * 7 // 2
     latex = written["1-ageing-simulated-ranking.tex"].read_text()
-    assert "defect-count on whole & 100.0 & 83.2-100.0" in latex
+    assert "defect-count on whole & 100.0 & 81.8-100.0" in latex
     assert "simulated" in latex and "incomplete 3/5" in latex
 
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from harness.analysis.comparison import comparison_row, comparisons
-from harness.analysis.inference import balanced_accuracy_difference
+from harness.analysis.inference import balanced_accuracy_difference, balanced_accuracy_interval
 from harness.analysis.ranking import rankings
 from harness.analysis.scores import Scores
 from harness.analysis.summary import above_chance, comparable, interval, ranked, summarise
@@ -53,7 +53,7 @@ def test_a_result_without_folds_has_every_key_and_ranks_last():
 def test_one_hold_out_rests_on_the_groups_that_it_tested():
     result = changed(make_result("a", 1.0), protocol=HoldOut(repeats=1).record())
     result = replace(result, folds=(replace(result.folds[0], train_images=32),))
-    assert interval(result) == pytest.approx((1, 0.025 ** (1 / 4), 1))
+    assert interval(result) == pytest.approx(balanced_accuracy_interval([1] * 4, [0] * 4, range(4)))
     assert not above_chance(result)
 
 
