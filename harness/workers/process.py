@@ -23,7 +23,8 @@ THREAD_SETTINGS = (
     "NUMBA_NUM_THREADS",
 )  # fmt: skip
 KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
-"""Otherwise glibc returns a network's activations to the system after every training step."""
+"""Otherwise glibc returns a network's activations to the system after every training step.
+These override the environment, in which Dask's nanny sets a threshold of 64 kB."""
 IDLE_MEMORY = 600_000_000
 """What a worker holds with torch and numba loaded."""
 CUDA_HOST_MEMORY = 1_500_000_000
@@ -50,7 +51,7 @@ class Worker:
             [sys.executable, "-P", "-c", "from harness.workers.serve import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=KEEP_FREED | os.environ | settings,
+            env=os.environ | KEEP_FREED | settings,
             start_new_session=True,  # Ctrl-C reaches the parent alone, which then ends them all.
         )
 
