@@ -48,14 +48,14 @@ class Configuration:
         )
 
     def task(self, split: Split, timeout: float | None = None) -> Task:
-        gpu = self.setup.device == "cuda"
-        threads = 1 if gpu else self.cost.threads
-        # On a GPU the estimate is of the card's memory; the host holds the samples.
-        samples = (
-            self.workload.train_samples * self.workload.sample_pixels * self.workload.bits // 4
-        )
-        memory = samples if gpu else self.cost.memory
-        return Task(run_fold, self.job(split), threads, memory, gpu, timeout)
+        job, cost, workload = self.job(split), self.cost, self.workload
+        if self.setup.device == "cpu":
+            return Task(run_fold, job, cost.threads, cost.memory, timeout=timeout)
+        # The cost is of the GPU's memory. The host holds the samples and one copy of them, and the
+        # new network before it moves to the GPU, whose weights are at most half of the cost.
+        samples = 2 * workload.train_samples * workload.sample_pixels * workload.bits // 8
+        host = min(samples, cost.memory) + cost.memory // 2
+        return Task(run_fold, job, 1, host, gpu=True, timeout=timeout, gpu_memory=cost.memory)
 
 
 def configure(

@@ -86,8 +86,8 @@ class Planner:
     def configure(
         self, data: LoadedDataset, patches: Patches, method: Method, splits: Sequence[Split]
     ) -> Configuration:
-        """On the first device that has room for it, or on which it has already finished."""
-        code, refusals = self._code_of(type(method)), []
+        """On a device where it has already finished, or else on the first that has room."""
+        code, options = self._code_of(type(method)), []
         for device in self._devices.candidates(method):
             try:
                 made = configure(self.expansion, data, splits, patches, method, code, device)
@@ -95,8 +95,12 @@ class Planner:
                 raise
             except (Exception, SystemExit) as error:
                 raise PluginFault(f"{type(error).__name__}: {error}") from error
-            refusal = self._devices.refusal(made.cost, device)
-            if refusal is None or not made.missing(self._store):
+            if not made.missing(self._store):
+                return made
+            options.append(made)
+        refusals = []
+        for made in options:
+            if (refusal := self._devices.refusal(made.cost, made.setup.device)) is None:
                 return made
             refusals.append(refusal)
         raise refusals[-1]

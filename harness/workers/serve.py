@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
@@ -21,6 +22,8 @@ def main() -> None:
     os.dup2(2, 1)
     # If a plugin's forked child held the pipe open, the parent would not notice a crash here.
     os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
+    # PyTorch would repeat in every worker what the run has already said of an old driver.
+    warnings.filterwarnings("ignore", "CUDA initialization")
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while True:

@@ -1,4 +1,4 @@
-"""Simulated GPUs: a stand-in for as much of PyTorch as the test of a GPU uses.
+"""Simulated GPUs: a stand-in for as much of PyTorch as harness needs around a fold.
 
 A GPU's name in CUDA_VISIBLE_DEVICES is its fault, or its free gigabytes.
 """
@@ -12,6 +12,41 @@ ERRORS = {
     "old-card": "CUDA error: no kernel image is available for execution on the device\nAdvice",
     "full": "CUDA error: out of memory\nAdvice",
 }
+PLUGIN = """
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+import harness
+
+
+class Network(harness.Method):
+    "It asks for a GPU, and computes nothing on it."
+
+    name = "network"
+    uses_gpu = True
+    gigabytes: int = 0
+    cpu_seconds: int = 0
+
+    def cost(self, workload):
+        return harness.Cost(1, self.gigabytes * 10**9)
+
+    def fit(self, train, context):
+        with Path(os.environ.get("DEBUG_FITS", "fits.log")).open("a") as log:
+            print(os.getpid(), file=log)
+        time.sleep(self.cpu_seconds if context.device == "cpu" else 0)
+        return train.classes
+
+    def score(self, fitted, samples, context):
+        return np.tile(np.arange(fitted), (len(samples), 1))
+
+
+@harness.hookimpl
+def harness_baselines():
+    return [Network]
+"""
 TORCH = f"""
 import os
 from types import SimpleNamespace
@@ -33,8 +68,12 @@ def ones(*_, device):
 
 nn = SimpleNamespace(functional=SimpleNamespace(conv2d=lambda *_: Tensor()))
 cuda = SimpleNamespace(
-    device_count=lambda: len(GPU.split(",")), mem_get_info=lambda: (int(GPU) * 10**9, 10**11)
+    device_count=lambda: len(GPU.split(",")),
+    mem_get_info=lambda: (int(GPU) * 10**9, 10**11),
+    get_device_name=lambda: "a simulated GPU",
+    is_initialized=lambda: False,
 )
+manual_seed = lambda seed: None
 """
 
 
