@@ -51,8 +51,8 @@ def assert_as_undisturbed(words, folds):
     assert len(found) == folds
     assert [status for *_, status in logged] == ["FINISHED"] * (folds + 1)
     assert len(set(logged)) == len(logged)
-    shutil.copytree("scans", "calm/scans")
-    os.chdir("calm")
+    shutil.copytree("scans", "undisturbed/scans")
+    os.chdir("undisturbed")
     assert command(*words).code == 0
     assert found == scores()
 
@@ -88,7 +88,7 @@ def test_a_broken_plugin_fails_only_the_grids_that_want_it():
     assert "absent" in wanting.err
 
 
-def test_workers_that_outgrow_memory_together_are_run_apart():
+def test_workers_that_exceed_the_memory_together_run_one_at_a_time():
     greedy = ("--method", "debug:megabytes=900,seconds=0.7", "--repeats", 1, "--folds", 2)
     assert command(*RUN, *greedy, "--jobs", 2, "--memory", 1.5).code == 0
     assert len(fits()) == 3
@@ -97,20 +97,20 @@ def test_workers_that_outgrow_memory_together_are_run_apart():
     assert "0.8 GB of memory" in too_large.err
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
-def test_a_stopped_run_leaves_no_worker_and_resumes(blow):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_stopped_run_leaves_no_worker_and_resumes(stop):
     words = (*RUN, "--method", "debug:fault=hang", "--repeats", 2, "--folds", 3, "--jobs", 2)
     process = start(*words, **QUIET)
     wait_until(lambda: len(scores()) >= 2)
-    process.send_signal(blow)
-    assert process.wait(30) == (130 if blow == signal.SIGINT else -9)
+    process.send_signal(stop)
+    assert process.wait(30) == (130 if stop == signal.SIGINT else -9)
     wait_until(workers_gone, 30)
     assert not rows("results")[0]["complete"]
     assert "incomplete" in command("results").out.lower()
     Path("mended").touch()
     assert command(*words).code == 0
-    Path("calm").mkdir()
-    Path("calm/mended").touch()
+    Path("undisturbed").mkdir()
+    Path("undisturbed/mended").touch()
     assert_as_undisturbed(words, 6)
 
 
@@ -121,7 +121,7 @@ def test_twenty_kills_at_random_moments_lose_and_duplicate_nothing():
     for kill in range(20):
         process = start(*words, **QUIET)
         if kill % 2:
-            # Amid the folds, however long this machine takes to start.
+            # Between two folds, however long this machine takes to start.
             wait_until(lambda done=kept: len(scores()) > len(done))
         time.sleep(rng.uniform(0, 1 if kill % 2 else 5))
         assert process.poll() is None
@@ -142,9 +142,14 @@ def test_two_runs_in_one_folder():
     assert_as_undisturbed(words, 10)
 
 
-@pytest.mark.parametrize("room", [600, pytest.param(100_000, marks=pytest.mark.acceptance)])
-def test_a_disk_that_takes_no_more_stops_the_run_and_loses_nothing(room):
-    """A limit on the size of files makes writes fail midway, as a full disk does."""
+@pytest.mark.parametrize(
+    ("room", "folds"), [(600, 5), pytest.param(20_000, 10, marks=pytest.mark.acceptance)]
+)
+def test_a_full_disk_stops_the_run_and_loses_nothing(room, folds):
+    """A limit on the size of files makes writes fail midway, as a full disk does.
+
+    The smaller limit holds no fold. The larger holds every fold, but not the report.
+    """
     words = (*RUN, "--method", "debug", "--repeats", 1)
     assert command(*words).code == 0
     before = scores()
@@ -154,8 +159,11 @@ def test_a_disk_that_takes_no_more_stops_the_run_and_loses_nothing(room):
 
     more = (*words, "--repeats", 2)
     process = start(*more, preexec_fn=limit, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    assert "Traceback (" not in process.communicate(timeout=180)[0]
+    printed = process.communicate(timeout=180)[0]
+    assert process.returncode == 1
+    assert "File too large" in printed and "Finished folds are kept" in printed
+    assert "Traceback (" not in printed
     assert before.items() <= scores().items()
-    assert process.returncode == 1 or len(scores()) == 10
+    assert len(scores()) == folds
     assert command(*more).code == 0
     assert_as_undisturbed(more, 10)
