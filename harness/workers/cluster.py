@@ -1,6 +1,6 @@
 """The same tasks on Dask distributed.
 
-The client chooses each task's Dask worker, by the same schedule as on one machine. A Dask thread
+The client chooses each task's Dask worker, by the same rules as on one machine. A Dask thread
 hands its task to a worker process of ours, so timeouts, crashes and thread counts behave as they
 do locally, and no plugin is ever imported into the long-lived Dask worker.
 """
@@ -19,10 +19,10 @@ from harness.core.errors import InputError
 from harness.core.gpus import Gpus, find_gpus
 from harness.core.text import counted
 from harness.store.cache import Cache
+from harness.workers.allocation import Allocation, Host, Spare
 from harness.workers.pool import Running, ScheduledPool
 from harness.workers.process import IDLE_MEMORY
 from harness.workers.reuse import WorkerSet
-from harness.workers.schedule import Allocation, Node, Spare
 from harness.workers.task import Fault, Task
 
 CONNECT_SECONDS = 5
@@ -46,10 +46,10 @@ class ClusterPool(ScheduledPool):
                 "that `dask scheduler` is running there."
             ) from error
         self._address, self._run = address, uuid4().hex
-        self._nodes: dict[str, Node] = {}
+        self._hosts: dict[str, Host] = {}
 
     def __str__(self) -> str:
-        return f"{counted(len(self.nodes()), 'Dask worker')} at {self._address}"
+        return f"{counted(len(self.hosts()), 'Dask worker')} at {self._address}"
 
     def __enter__(self) -> Self:
         return self
@@ -61,33 +61,33 @@ class ClusterPool(ScheduledPool):
     def wait_for_a_worker(self) -> None:
         self._client.wait_for_workers(1)
 
-    def nodes(self) -> Sequence[Node]:
+    def hosts(self) -> Sequence[Host]:
         """Those with a GPU come last, so that CPU tasks go elsewhere first."""
         if self._client.status != "running":
             raise OSError(f"the connection to the Dask scheduler at {self._address} was lost")
         present = self._client.nthreads()
-        self._nodes = {name: node for name, node in self._nodes.items() if name in present}
-        if joined := [name for name in present if name not in self._nodes]:
-            for name, node in self._client.run(_node, workers=joined, on_error="return").items():
-                if isinstance(node, Node):
-                    self._nodes[name] = node
-                elif not isinstance(node, OSError):  # An OSError: the worker has just left.
+        self._hosts = {name: host for name, host in self._hosts.items() if name in present}
+        if joined := [name for name in present if name not in self._hosts]:
+            for name, host in self._client.run(_host, workers=joined, on_error="return").items():
+                if isinstance(host, Host):
+                    self._hosts[name] = host
+                elif not isinstance(host, OSError):  # An OSError: the worker has just left.
                     raise InputError(
-                        f"The Dask worker {name} cannot run folds ({node!r}). Install this "
+                        f"The Dask worker {name} cannot run folds ({host!r}). Install this "
                         "version of forensic-harness there."
                     )
-        return sorted(self._nodes.values(), key=Node.largest_gpu)
+        return sorted(self._hosts.values(), key=Host.largest_gpu)
 
     def _submit(self, allocation: Allocation, spare: Spare) -> Future[Any]:
-        task, node = allocation.demand.task, allocation.node
-        executor = self._client.get_executor(workers=[node.name], pure=False)
-        remote = _RemoteTask(self._run, task, node.threads(task), allocation.gpu, spare)
+        task, host = allocation.demand.task, allocation.host
+        executor = self._client.get_executor(workers=[host.name], pure=False)
+        remote = _RemoteTask(self._run, task, host.threads(task), allocation.gpu, spare)
         return executor.submit(_RemoteTask.run, remote)
 
     def _to_restart(self, running: Running) -> Iterator[Future[Any]]:
         """The tasks of Dask workers that have left."""
         for future, allocation in list(running.items()):
-            if allocation.node.name in self._nodes or not future.cancel():
+            if allocation.host.name in self._hosts or not future.cancel():
                 continue
             if allocation.demand.attempts < MOST_ATTEMPTS:
                 yield future
@@ -131,7 +131,7 @@ def _close(run: str) -> None:
     _worker_sets.setdefault(run, WorkerSet()).close()
 
 
-async def _node(dask_worker: Any) -> Node:
+async def _host(dask_worker: Any) -> Host:
     """Runs on a Dask worker. Its GPUs are tried in a thread, so that it stays responsive."""
     name, declared = dask_worker.address, dask_worker.state.total_resources
     gpus = await asyncio.to_thread(find_gpus) if declared.get("GPU") else Gpus({})
@@ -139,4 +139,4 @@ async def _node(dask_worker: Any) -> Node:
     problem = gpus.problem and f"on the Dask worker {name}, {gpus.problem}"
     memory = declared["MEMORY"] + IDLE_MEMORY if "MEMORY" in declared else machine.free_memory()
     jobs = dask_worker.state.nthreads
-    return Node(name, jobs, machine.cores(), int(memory), partial(Gpus, free, problem))
+    return Host(name, jobs, machine.cores(), int(memory), partial(Gpus, free, problem))

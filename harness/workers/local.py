@@ -10,10 +10,10 @@ from harness.core import machine
 from harness.core.gpus import find_gpus
 from harness.core.text import counted
 from harness.store.cache import Cache
+from harness.workers.allocation import Allocation, Host, Spare
 from harness.workers.pool import Running, ScheduledPool
 from harness.workers.process import Worker, resident
 from harness.workers.reuse import WorkerSet
-from harness.workers.schedule import Allocation, Node, Spare
 from harness.workers.task import Fault
 
 
@@ -22,7 +22,7 @@ class LocalPool(ScheduledPool):
         self.cache = cache
         self.memory = memory or int(0.9 * machine.free_memory())
         cores = machine.cores()
-        self._node = Node("this machine", jobs or cores, cores, self.memory, find_gpus)
+        self._host = Host("this machine", jobs or cores, cores, self.memory, find_gpus)
         self._threads = ThreadPoolExecutor(self.jobs)
         self._workers = WorkerSet()
         self._worker_of: WeakKeyDictionary[Future[Any], Worker] = WeakKeyDictionary()
@@ -37,12 +37,12 @@ class LocalPool(ScheduledPool):
         self._workers.close()
         self._threads.shutdown()
 
-    def nodes(self) -> Sequence[Node]:
-        return [self._node]
+    def hosts(self) -> Sequence[Host]:
+        return [self._host]
 
     def _submit(self, allocation: Allocation, spare: Spare) -> Future[Any]:
         task = allocation.demand.task
-        worker = self._workers.take(self._node.threads(task), allocation.gpu, spare)
+        worker = self._workers.take(self._host.threads(task), allocation.gpu, spare)
         future = self._threads.submit(self._workers.run, worker, task, self.cache)
         self._worker_of[future] = worker
         return future

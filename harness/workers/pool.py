@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from harness.core.gpus import Gpus
+from harness.workers.allocation import LOOK_AHEAD, Allocation, Allocator, Host, Spare
 from harness.workers.process import CUDA_CONTEXT_MEMORY, IDLE_MEMORY
-from harness.workers.schedule import LOOK_AHEAD, Allocation, Node, Schedule, Spare
 from harness.workers.task import Fault, Task
 
 WATCH_SECONDS = 0.2
@@ -19,7 +19,7 @@ Running = dict[Future[Any], Allocation]
 
 class ScheduledPool(ABC):
     @abstractmethod
-    def nodes(self) -> Sequence[Node]:
+    def hosts(self) -> Sequence[Host]:
         """Where tasks can run now."""
 
     @abstractmethod
@@ -36,24 +36,24 @@ class ScheduledPool(ABC):
 
     @property
     def jobs(self) -> int:
-        return max(1, sum(node.jobs for node in self.nodes()))
+        return max(1, sum(host.jobs for host in self.hosts()))
 
     def gpus(self) -> Gpus:
-        found = [(node.name, node.find_gpus()) for node in self.nodes()]
+        found = [(host.name, host.find_gpus()) for host in self.hosts()]
         free = {f"{name}, GPU {gpu}": gpus.free[gpu] for name, gpus in found for gpu in gpus.free}
         return Gpus(free, next((gpus.problem for _, gpus in found if gpus.problem), ""))
 
     def room(self, device: str) -> int | None:
         if device == "cpu":
-            return max((node.memory for node in self.nodes()), default=0) - IDLE_MEMORY
-        largest = max((node.largest_gpu() for node in self.nodes()), default=0)
+            return max((host.memory for host in self.hosts()), default=0) - IDLE_MEMORY
+        largest = max((host.largest_gpu() for host in self.hosts()), default=0)
         return largest - CUDA_CONTEXT_MEMORY if largest else None
 
     def run(
         self, tasks: Iterable[Task | None], deadline: float | None = None
     ) -> Iterator[tuple[Task, Any]]:
         # Without a deadline every task will run, so nothing is lost by choosing it early.
-        schedule = Schedule(tasks, math.inf if deadline is None else LOOK_AHEAD)
+        allocator = Allocator(tasks, math.inf if deadline is None else LOOK_AHEAD)
         end = math.inf if deadline is None else deadline
         running: Running = {}
         try:
@@ -61,20 +61,20 @@ class ScheduledPool(ABC):
                 while future := next((each for each in running if each.done()), None):
                     allocation, answer = running.pop(future), _answer(future)
                     retry = _retry_alone_on_gpu(allocation, answer)
-                    schedule.end(allocation, retry=retry)
+                    allocator.end(allocation, retry=retry)
                     if not retry:
                         yield allocation.demand.task, answer
                 if time.monotonic() >= end:
                     return
-                for allocation in schedule.start(self.nodes()):
-                    running[self._submit(allocation, schedule.spare(allocation))] = allocation
-                if schedule.finished:
+                for allocation in allocator.start(self.hosts()):
+                    running[self._submit(allocation, allocator.spare(allocation))] = allocation
+                if allocator.finished:
                     return
                 seconds = min(WATCH_SECONDS, max(end - time.monotonic(), 0))
                 # A future that never ends makes this wait also when nothing is running.
                 wait([*running, Future()], seconds, FIRST_COMPLETED)
                 for future in list(self._to_restart(running)):
-                    schedule.end(running.pop(future), retry=True)
+                    allocator.end(running.pop(future), retry=True)
         finally:
             self._stop(running)
 
@@ -94,6 +94,6 @@ def _retry_alone_on_gpu(allocation: Allocation, answer: Any) -> bool:
     if not re.search("CUDA|cuDNN", answer.error):
         return False
     if "busy or unavailable" in answer.error:  # The GPU is in exclusive-process mode.
-        allocation.node.shares_gpus = False
+        allocation.host.shares_gpus = False
     demand.gpu_memory = math.inf
     return True

@@ -1,11 +1,11 @@
-"""A node's worker processes. They are reused, since starting one takes seconds."""
+"""A host's worker processes. They are reused, since starting one takes seconds."""
 
 import threading
 from typing import Any
 
 from harness.store.cache import Cache
+from harness.workers.allocation import Spare
 from harness.workers.process import CUDA_CONTEXT_MEMORY, Worker
-from harness.workers.schedule import Spare
 from harness.workers.task import Place, Task
 
 

@@ -21,7 +21,7 @@ LOOK_AHEAD = 8
 
 
 @dataclass(eq=False)
-class Node:
+class Host:
     """This machine, or one Dask worker."""
 
     name: str
@@ -44,7 +44,7 @@ class Node:
 
 @dataclass(eq=False)
 class Demand:
-    """A task and what it needs. An infinite need means all that the largest node or GPU has."""
+    """A task and what it needs. An infinite need means all that the largest host or GPU has."""
 
     task: Task
     order: int
@@ -63,7 +63,7 @@ class Allocation:
     """Where a task is running."""
 
     demand: Demand
-    node: Node
+    host: Host
     gpu: str | None
     started: float
 
@@ -73,36 +73,36 @@ class Allocation:
 
 
 class Spare(NamedTuple):
-    """What the running tasks of a node leave for its idle workers."""
+    """What the running tasks of a host leave for its idle workers."""
 
     workers: int
     memory: float
     gpu_memory: float
 
 
-class Schedule:
+class Allocator:
     def __init__(self, tasks: Iterable[Task | None], gpu_look_ahead: float = math.inf) -> None:
         self._tasks, self._order = iter(tasks), count()
         self._gpu_look_ahead = gpu_look_ahead
         self._paused = False
         self._cpu_queue: list[Demand] = []
         self._gpu_queue: list[Demand] = []
-        self._running: defaultdict[Node, list[Allocation]] = defaultdict(list)
+        self._running: defaultdict[Host, list[Allocation]] = defaultdict(list)
 
     @property
     def finished(self) -> bool:
         return self._paused and self._empty()
 
-    def start(self, nodes: Sequence[Node]) -> Iterator[Allocation]:
+    def start(self, hosts: Sequence[Host]) -> Iterator[Allocation]:
         """Allocate every task that can start now."""
         while True:
-            if allocation := self._first_that_can_start(nodes):
+            if allocation := self._first_that_can_start(hosts):
                 demand = allocation.demand
                 demand.attempts += 1
                 self._queue(demand).remove(demand)
-                self._running[allocation.node].append(allocation)
+                self._running[allocation.host].append(allocation)
                 yield allocation
-            elif not self._wants_a_task(nodes):
+            elif not self._wants_a_task(hosts):
                 return
             elif task := next(self._tasks, None):
                 demand = Demand.of(task, next(self._order))
@@ -111,7 +111,7 @@ class Schedule:
                 self._paused = True
 
     def end(self, allocation: Allocation, *, retry: bool = False) -> None:
-        self._running[allocation.node].remove(allocation)
+        self._running[allocation.host].remove(allocation)
         self._paused = False
         if retry:
             queue = self._queue(allocation.demand)
@@ -119,10 +119,10 @@ class Schedule:
             queue.sort(key=lambda demand: demand.order)
 
     def spare(self, allocation: Allocation) -> Spare:
-        node, gpu = allocation.node, allocation.gpu
-        running = self._running[node]
-        gpu_memory = _free_on_gpu(node, gpu, running) if gpu and node.shares_gpus else 0
-        return Spare(node.jobs, node.memory - sum(a.demand.memory for a in running), gpu_memory)
+        host, gpu = allocation.host, allocation.gpu
+        running = self._running[host]
+        gpu_memory = _free_on_gpu(host, gpu, running) if gpu and host.shares_gpus else 0
+        return Spare(host.jobs, host.memory - sum(a.demand.memory for a in running), gpu_memory)
 
     def _empty(self) -> bool:
         return not any([self._cpu_queue, self._gpu_queue, *self._running.values()])
@@ -130,76 +130,76 @@ class Schedule:
     def _queue(self, demand: Demand) -> list[Demand]:
         return self._gpu_queue if demand.task.gpu else self._cpu_queue
 
-    def _wants_a_task(self, nodes: Sequence[Node]) -> bool:
+    def _wants_a_task(self, hosts: Sequence[Host]) -> bool:
         """Whether the smallest possible task could start, were it the next."""
         if self._paused:
             return False
         if len(self._cpu_queue) >= LOOK_AHEAD or len(self._gpu_queue) >= self._gpu_look_ahead:
             return False
         smallest = Demand.of(Task(print, None), order=1 << 62)
-        return self._empty() or self._allocate(smallest, nodes) is not None
+        return self._empty() or self._allocate(smallest, hosts) is not None
 
-    def _first_that_can_start(self, nodes: Sequence[Node]) -> Allocation | None:
+    def _first_that_can_start(self, hosts: Sequence[Host]) -> Allocation | None:
         waiting = self._cpu_queue[:LOOK_AHEAD] + self._gpu_queue[:LOOK_AHEAD]
         for demand in sorted(waiting, key=lambda each: each.order):
-            if allocation := self._allocate(demand, nodes):
+            if allocation := self._allocate(demand, hosts):
                 return allocation
         return None
 
-    def _allocate(self, demand: Demand, nodes: Sequence[Node]) -> Allocation | None:
-        """On the first node with room; a GPU task on the GPU that runs the fewest."""
+    def _allocate(self, demand: Demand, hosts: Sequence[Host]) -> Allocation | None:
+        """On the first host with room; a GPU task on the GPU that runs the fewest."""
         heads = self._cpu_queue[:1] + self._gpu_queue[:1]
-        ahead = {head: _large_enough(head, nodes) for head in heads if head.order < demand.order}
+        ahead = {head: _large_enough(head, hosts) for head in heads if head.order < demand.order}
         choices = []
-        for node in _large_enough(demand, nodes):
-            running = self._running[node]
-            if not _host_has_room(demand, node, running):
+        for host in _large_enough(demand, hosts):
+            running = self._running[host]
+            if not _host_has_room(demand, host, running):
                 continue
-            if any(node in ahead[head] and _delays(demand, head, node, running) for head in ahead):
+            if any(host in ahead[head] and _delays(demand, head, host, running) for head in ahead):
                 continue
             if not demand.task.gpu:
-                return Allocation(demand, node, None, time.monotonic())
-            for gpu in _gpus_with_room(demand, node, running):
+                return Allocation(demand, host, None, time.monotonic())
+            for gpu in _gpus_with_room(demand, host, running):
                 load = sum(each.gpu == gpu for each in running)
-                choices.append((load, Allocation(demand, node, gpu, time.monotonic())))
+                choices.append((load, Allocation(demand, host, gpu, time.monotonic())))
         return min(choices, key=lambda choice: choice[0])[1] if choices else None
 
 
-def _large_enough(demand: Demand, nodes: Sequence[Node]) -> Sequence[Node]:
-    """The nodes that can hold the task or, when none can, the largest."""
+def _large_enough(demand: Demand, hosts: Sequence[Host]) -> Sequence[Host]:
+    """The hosts that can hold the task or, when none can, the largest."""
     if demand.task.gpu:
-        needed = min(demand.gpu_memory, max((node.largest_gpu() for node in nodes), default=0))
-        nodes = [node for node in nodes if node.gpus() and node.largest_gpu() >= needed]
-    needed = min(demand.memory, max((node.memory for node in nodes), default=0))
-    return [node for node in nodes if node.memory >= needed]
+        needed = min(demand.gpu_memory, max((host.largest_gpu() for host in hosts), default=0))
+        hosts = [host for host in hosts if host.gpus() and host.largest_gpu() >= needed]
+    needed = min(demand.memory, max((host.memory for host in hosts), default=0))
+    return [host for host in hosts if host.memory >= needed]
 
 
-def _host_has_room(demand: Demand, node: Node, running: Sequence[Allocation]) -> bool:
+def _host_has_room(demand: Demand, host: Host, running: Sequence[Allocation]) -> bool:
     demands = [demand, *(each.demand for each in running)]
     return not running or (
-        len(demands) <= node.jobs
-        and sum(node.threads(each.task) for each in demands) <= max(node.cores, node.jobs)
-        and sum(each.memory for each in demands) <= node.memory
+        len(demands) <= host.jobs
+        and sum(host.threads(each.task) for each in demands) <= max(host.cores, host.jobs)
+        and sum(each.memory for each in demands) <= host.memory
     )
 
 
-def _free_on_gpu(node: Node, gpu: str, running: Sequence[Allocation]) -> float:
+def _free_on_gpu(host: Host, gpu: str, running: Sequence[Allocation]) -> float:
     needs = [each.demand.gpu_memory for each in running if each.gpu == gpu]
-    return node.gpus()[gpu] - sum(needs) if node.shares_gpus or not needs else 0
+    return host.gpus()[gpu] - sum(needs) if host.shares_gpus or not needs else 0
 
 
-def _gpus_with_room(demand: Demand, node: Node, running: Sequence[Allocation]) -> list[str]:
-    needed = min(demand.gpu_memory, node.largest_gpu())
-    return [gpu for gpu in node.gpus() if _free_on_gpu(node, gpu, running) >= needed]
+def _gpus_with_room(demand: Demand, host: Host, running: Sequence[Allocation]) -> list[str]:
+    needed = min(demand.gpu_memory, host.largest_gpu())
+    return [gpu for gpu in host.gpus() if _free_on_gpu(host, gpu, running) >= needed]
 
 
-def _delays(demand: Demand, head: Demand, node: Node, running: Sequence[Allocation]) -> bool:
+def _delays(demand: Demand, head: Demand, host: Host, running: Sequence[Allocation]) -> bool:
     """Whether starting `demand` here would keep the earlier `head` waiting for longer."""
-    if head.task.gpu and not demand.task.gpu and not _gpus_with_room(head, node, running):
+    if head.task.gpu and not demand.task.gpu and not _gpus_with_room(head, host, running):
         return False
     earlier = [each for each in running if each.demand.order < head.order]
-    gpu_has_room = not head.task.gpu or _gpus_with_room(head, node, earlier)
-    if gpu_has_room and _host_has_room(head, node, earlier):
+    gpu_has_room = not head.task.gpu or _gpus_with_room(head, host, earlier)
+    if gpu_has_room and _host_has_room(head, host, earlier):
         return True
     # Up to twice the wait, less time is idle after the backfilled task than would be without it.
     return demand.task.seconds > 2 * max(each.seconds_left() for each in earlier)
