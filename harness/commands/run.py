@@ -21,7 +21,7 @@ from harness.report import REPORT_MARKER
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking
-from harness.workers.task import Pool
+from harness.workers.task import GpuJoined, Pool
 
 SHORT_BUDGET = 300
 """Seconds. Less than this is all spent on folds, and none on timing the networks first."""
@@ -38,11 +38,26 @@ class Outcome:
 def run(
     request: Request, resources: Resources, console: Console, *, dry_run: bool = False
 ) -> Outcome:
-    started, store, tracking = time.monotonic(), Store(), load_tracking()
+    started = time.monotonic()
+    while True:
+        try:
+            return _run(request, resources, console, started, dry_run)
+        except GpuJoined:
+            console.print(
+                "A worker with a GPU has joined. Planning again, to train networks on it."
+            )
+
+
+def _run(
+    request: Request, resources: Resources, console: Console, started: float, dry_run: bool
+) -> Outcome:
+    store, tracking = Store(), load_tracking()
     require_ours(REPORT, REPORT_MARKER)
     with ExitStack() as workers:
         local = workers.enter_context(resources.local_pool(store))
-        pool = _cluster(resources.cluster, workers, console) if resources.cluster else local
+        pool: Pool = local
+        if resources.cluster:
+            pool = _cluster(resources.cluster, request.device == "cuda", workers, console)
         with console.status("Checking the grid and reading the images"):
             planner = Planner(request, store, local, resources.timeout, pool)
             plan, grid = planner.plan(), planner.expansion.grid
@@ -87,10 +102,11 @@ def run(
     return Outcome(results, problems)
 
 
-def _cluster(address: str, stack: ExitStack, console: Console) -> Pool:
+def _cluster(address: str, with_gpu: bool, stack: ExitStack, console: Console) -> Pool:
     from harness.workers.cluster import ClusterPool
 
     pool = stack.enter_context(ClusterPool(address))
-    console.print(f"Connected to {address}; waiting until it has a worker.")
-    pool.wait_for_a_worker()
+    wanted = "a worker that declares the resource GPU" if with_gpu else "a worker"
+    console.print(f"Connected to {address}; waiting until it has {wanted}.")
+    pool.wait_for_a_worker(with_gpu=with_gpu)
     return pool

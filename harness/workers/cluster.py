@@ -7,6 +7,7 @@ do locally, and no plugin is ever imported into the long-lived Dask worker.
 
 import asyncio
 import math
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -20,10 +21,10 @@ from harness.core.gpus import Gpus, find_gpus
 from harness.core.text import counted
 from harness.store.cache import Cache
 from harness.workers.allocation import Allocation, Host, Spare
-from harness.workers.pool import Running, ScheduledPool
+from harness.workers.pool import WATCH_SECONDS, Running, ScheduledPool
 from harness.workers.process import IDLE_MEMORY
 from harness.workers.reuse import WorkerSet
-from harness.workers.task import Fault, Task
+from harness.workers.task import Fault, GpuJoined, Task
 
 CONNECT_SECONDS = 5
 MOST_ATTEMPTS = 4
@@ -47,6 +48,7 @@ class ClusterPool(ScheduledPool):
             ) from error
         self._address, self._run = address, uuid4().hex
         self._hosts: dict[str, Host] = {}
+        self._reported_no_gpu = False
 
     def __str__(self) -> str:
         return f"{counted(len(self.hosts()), 'Dask worker')} at {self._address}"
@@ -58,8 +60,18 @@ class ClusterPool(ScheduledPool):
         self._stop({})
         self._client.close()
 
-    def wait_for_a_worker(self) -> None:
-        self._client.wait_for_workers(1)
+    def wait_for_a_worker(self, *, with_gpu: bool = False) -> None:
+        """A GPU that cannot be used also ends the wait, so that its problem is reported."""
+        while True:
+            found = [host.find_gpus() for host in self.hosts()]
+            if any(gpus.free or gpus.problem for gpus in found) or (found and not with_gpu):
+                return
+            time.sleep(WATCH_SECONDS)
+
+    def gpus(self) -> Gpus:
+        found = super().gpus()
+        self._reported_no_gpu |= not found.free
+        return found
 
     def hosts(self) -> Sequence[Host]:
         """Those with a GPU come last, so that CPU tasks go elsewhere first."""
@@ -86,6 +98,8 @@ class ClusterPool(ScheduledPool):
 
     def _to_restart(self, running: Running) -> Iterator[Future[Any]]:
         """The tasks of Dask workers that have left."""
+        if self._reported_no_gpu and any(host.gpus() for host in self._hosts.values()):
+            raise GpuJoined
         for future, allocation in list(running.items()):
             if allocation.host.name in self._hosts or not future.cancel():
                 continue

@@ -42,6 +42,10 @@ class Fault:
     """The exception, when it was one for the user to read."""
 
 
+class GpuJoined(Exception):
+    """Raised by `Pool.run` when a pool that had reported no GPU gains one."""
+
+
 class Pool(Protocol):
     """Somewhere to run tasks."""
 

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from harness.store.results import Store
 from harness.workers.cluster import ClusterPool
 from harness.workers.task import Task
 from support import gpus, tasks
@@ -99,7 +100,7 @@ def test_a_gpu_worker_is_shared_and_the_deadline_kills_its_tasks(cluster, workdi
     quick = Task(tasks.visible_gpu, None, gpu=True)
     work = [*(Task(tasks.hang, file, gpu=True) for file in pid_files), quick]
     with ClusterPool(cluster.address) as pool:
-        pool.wait_for_a_worker()
+        pool.wait_for_a_worker(with_gpu=True)
         assert 15e9 < pool.room("cuda") < 16e9
         ended = pool.run(work, now() + 1000)
         assert next(ended) == (quick, "16")
@@ -111,6 +112,27 @@ def test_a_gpu_worker_is_shared_and_the_deadline_kills_its_tasks(cluster, workdi
             assert list(ended) == []
         wait_until(lambda: not any(psutil.pid_exists(int(f.read_text())) for f in pid_files))
         assert list(pool.run([quick])) == [(quick, "16")]
+
+
+def test_a_gpu_worker_that_joins_late_gets_the_networks(cluster, workdir):
+    write_images("scans")
+    Path("mine.py").write_text(gpus.PLUGIN)
+    cluster.add_worker("--nthreads", "1")
+
+    def join_once_a_fold_runs_on_the_cpu():
+        wait_until(fits)
+        simulated = gpus.environment(workdir / "simulated", "16")
+        cluster.add_worker("--nthreads", "1", "--resources", "GPU=1", **simulated)
+
+    joiner = threading.Thread(target=join_once_a_fold_runs_on_the_cpu)
+    joiner.start()
+    words = ("--method", "network:cpu_seconds=100", "--folds", 2, "--repeats", 1)
+    done = command(*RUN, *words, "--cluster", cluster.address)
+    joiner.join()
+    assert done.code == 0, done.err
+    [result] = Store().current()
+    assert [fold.environment.get("gpu") for fold in result.folds] == ["a simulated GPU"] * 2
+    assert not psutil.pid_exists(fits()[0])
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(workdir):
