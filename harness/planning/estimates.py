@@ -16,6 +16,7 @@ from harness.core.records import Fold
 from harness.evaluation.timing import time_epoch
 from harness.planning.configuration import Configuration
 from harness.planning.workload import workload_of
+from harness.workers.process import CUDA_CONTEXT_MEMORY
 from harness.workers.task import Pool
 
 REFERENCE_SECONDS = 0.012
@@ -27,6 +28,8 @@ WORTH_TIMING_SECONDS = 90
 TIMED_EPOCH_SECONDS = 1.5
 """A longer epoch is timed on a part of the training side."""
 TIMING_TIMEOUT = 60
+GPU_SPEEDUP = 10
+"""Of a GPU over one core. It is assumed only until the network has been timed there."""
 
 
 class Estimates:
@@ -38,6 +41,7 @@ class Estimates:
         self._timed: dict[tuple[str, str], dict[str, tuple[float, float]]] = defaultdict(dict)
         """For each method and device: measured and assumed seconds, by configuration."""
         self._factors: dict[tuple[str, str], float] = {}
+        self._with_folds: set[tuple[str, str]] = set()
 
     def fold(self, each: Configuration) -> float:
         """The seconds from the start of one fold to its end."""
@@ -51,7 +55,10 @@ class Estimates:
         """The seconds that so many folds of each take on the pool. GPUs work beside the CPU."""
         busy = {"cpu": 0.0, "cuda": 0.0}
         for each, count in folds:
-            busy[each.setup.device] += count * self.fold(each) * self._share(each)
+            seconds = count * self.fold(each)
+            busy["cpu"] += seconds * min(1, _threads(each, each.cost) / self._jobs)
+            if each.setup.device == "cuda":
+                busy["cuda"] += seconds / self._at_once_on_gpus(each)
             if count and each.setup.key not in self._seconds:
                 busy["cpu"] += slowness() * each.cost.once_seconds / self._jobs
         return max(busy.values())
@@ -62,6 +69,7 @@ class Estimates:
         # One short fold may be mostly the worker's start, which says nothing of the method.
         if folds and (len(self._seconds[each.setup.key]) > 1 or each.cost.seconds > 10):
             self._compare(each, self.fold(each) - OVERHEAD_SECONDS, each.cost)
+            self._with_folds.add(_method(each))
 
     def time_networks(self, folds: Iterable[tuple[Configuration, int]]) -> None:
         """Run two short epochs of each network that has much to do and no measured fold yet."""
@@ -86,16 +94,16 @@ class Estimates:
         all_measured, all_assumed = map(sum, zip(*timed.values(), strict=True))
         self._factors[_method(each)] = all_measured / max(all_assumed, 1e-9)
 
-    def _share(self, each: Configuration) -> float:
-        """The part of the pool that one fold occupies."""
-        if each.setup.device == "cuda":
-            # Folds share a card, but how much that gains is not known until they run.
-            return 1 / self._gpus
-        return min(1, _threads(each, each.cost) / self._jobs)
+    def _at_once_on_gpus(self, each: Configuration) -> int:
+        """Sharing a GPU slows each fold, so it counts only once real folds have been measured."""
+        if _method(each) not in self._with_folds:
+            return max(1, len(self._gpu_memory))
+        needed = each.cost.memory + CUDA_CONTEXT_MEMORY
+        return max(1, sum(free // needed for free in self._gpu_memory))
 
     @cached_property
-    def _gpus(self) -> int:
-        return max(1, len(self._pool.gpus().free))
+    def _gpu_memory(self) -> list[int]:
+        return list(self._pool.gpus().free.values())
 
 
 @cache
@@ -122,7 +130,7 @@ def _threads(each: Configuration, cost: Cost) -> int:
 
 
 def _assumed(each: Configuration, cost: Cost) -> float:
-    return cost.seconds / _threads(each, cost)
+    return cost.seconds / (GPU_SPEEDUP if each.setup.device == "cuda" else _threads(each, cost))
 
 
 def _shortened(each: Configuration) -> Configuration:

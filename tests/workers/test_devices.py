@@ -1,11 +1,13 @@
 """The choice of a device, with simulated GPUs."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from harness.core.errors import InputError
 from harness.core.gpus import find_gpus
+from harness.planning.estimates import Estimates
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
 from harness.store.results import Store
@@ -41,6 +43,22 @@ def test_auto_takes_the_largest_gpu_and_then_the_cpu(simulate_gpus):
         plan("network:gigabytes=60", device="cuda")
     with pytest.raises(InputError, match=r"200.0 GB of CPU memory"):
         plan("network:gigabytes=200")
+
+
+def test_the_time_estimate_counts_gpus_beside_the_cores(simulate_gpus):
+    simulate_gpus("10", "20")
+    on_gpu, on_cpu = plan("network:gigabytes=4", "network:gigabytes=60")
+    with LocalPool(Store().cache, jobs=16) as pool:
+        estimates = Estimates(pool)
+        assert estimates.fold(on_gpu) < estimates.fold(on_cpu)
+        assert estimates.run([(on_gpu, 60)]) == pytest.approx(30 * estimates.fold(on_gpu))
+        for each in on_gpu, on_cpu:
+            estimates.learn(
+                each, [SimpleNamespace(fit_seconds=99, score_seconds=1, finished=0)] * 2
+            )
+        # Two folds fit on one GPU and four on the other, and each of them also takes a core.
+        assert estimates.run([(on_gpu, 60), (on_cpu, 20)]) == pytest.approx(1000, rel=0.01)
+        assert estimates.run([(on_gpu, 60), (on_cpu, 260)]) == pytest.approx(2000, rel=0.01)
 
 
 def test_an_old_driver_means_the_cpu_in_run_and_predict(simulate_gpus):
