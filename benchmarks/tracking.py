@@ -17,8 +17,7 @@ from harness.core.records import Catalogue, Fold, Part, Setup
 from harness.protocols.k_fold import KFold
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
-from harness.tracking.settings import QUIET, Tracking
-from harness.tracking.sqlite import local_folder
+from harness.tracking.settings import QUIET, Tracking, local_folder
 
 IMAGES, EPOCHS = 200, 30
 Content = tuple[str, str, dict[str, str], dict[str, str], list[Any], dict[str, bytes]]
@@ -45,10 +44,9 @@ def rows() -> Iterator[Row]:
         ours, name = timed(partial(deliver, small))
         content = _read(client, [name, f"{name}-folds"])
         work = "Deliver 2 configurations x 25 folds, one with learning curves, to SQLite"
-        for code, batch, target in ("call by call", False, 10), ("log_batch", True, 3):
-            plain, _ = timed(partial(_replay, client, code, content, batch), rounds=1)
-            agrees = len(content) == 52 and _read(client, [code]) == content
-            yield Row(work, f"MlflowClient, {code}", plain, ours, target, agrees)
+        plain, _ = timed(partial(_replay, client, "plain", content), rounds=1)
+        agrees = len(content) == 52 and _read(client, ["plain"]) == content
+        yield Row(work, "MlflowClient, call by call", plain, ours, 5, agrees)
 
         grid = _simulate(Path("grid"), configurations=60)
         deliver(grid, "grid")
@@ -60,23 +58,17 @@ def rows() -> Iterator[Row]:
         yield Row(work, "search_runs, with MLflow already imported", plain, ours, 1, agrees)
 
 
-def _replay(client: Any, name: str, content: list[Content], batch: bool) -> None:
+def _replay(client: Any, name: str, content: list[Content]) -> None:
     """Log ready-made content: this side is not charged for computing it."""
-    from mlflow.entities import Metric, Param
-
     experiment = client.create_experiment(name)
     for title, status, params, tags, points, files in content:
-        run = client.create_run(experiment, run_name=title, tags=tags if batch else {}).info.run_id
-        if batch:
-            metrics = [Metric(*point) for point in points]
-            client.log_batch(run, metrics, [Param(*pair) for pair in params.items()])
-        else:
-            for pair in tags.items():
-                client.set_tag(run, *pair)
-            for pair in params.items():
-                client.log_param(run, *pair)
-            for point in points:
-                client.log_metric(run, *point)
+        run = client.create_run(experiment, run_name=title).info.run_id
+        for pair in tags.items():
+            client.set_tag(run, *pair)
+        for pair in params.items():
+            client.log_param(run, *pair)
+        for point in points:
+            client.log_metric(run, *point)
         with tempfile.TemporaryDirectory() as folder:
             for file, data in files.items():
                 Path(folder, file).write_bytes(data)

@@ -29,7 +29,7 @@ def ui(
             f"{tracking.shown} has its own interface: open the experiment "
             f"'{tracking.experiment}' there."
         )
-    with Mirror(store, tracking) as mirror:
+    with Mirror(store, tracking, recheck=True) as mirror:
         if behind := mirror.close():
             typer.echo(behind, err=True)
     if mirror.experiment_id is None:

@@ -56,7 +56,7 @@ def charts(ranking: Ranking) -> Iterator[Plot]:
         )
         if len(shown) < len(networks):
             caption += f" {len(shown)} of {len(networks)} networks; MLflow has every curve."
-        draw = partial(_draw_curves, sorted(shown, key=lambda entry: entry.rank))
+        draw = partial(draw_curves, sorted(shown, key=lambda entry: entry.rank))
         yield Plot("curves", "Learning curves", caption, draw)
 
 
@@ -137,18 +137,22 @@ def _dot(face: str, edge: str) -> Line2D:
     return Line2D([], [], linestyle="", marker="o", markersize=5, color=edge, markerfacecolor=face)
 
 
-def _draw_curves(entries: Sequence[RankedResult]) -> Figure:
+def draw_curves(
+    entries: Sequence[RankedResult], names: Sequence[str] = ("loss", "accuracy")
+) -> Figure:
+    """A panel for each of two curves at most."""
     top = 0.15 + LINE * ((len(entries) + 1) // 2)
     figure = drawing.canvas(top + 2.55)
     curves = [mean_curves(entry.result.folds) for entry in entries]
-    for i, (curve, scale, unit) in enumerate([("loss", 1, ""), ("accuracy", 100, " (%)")]):
+    for i, curve in enumerate(names[:2]):
+        scale, unit = (100, " (%)") if curve == "accuracy" else (1, "")
         axes = drawing.panel(figure, 0.6 + i * 3.55, top, 2.85, 2)
         for means, colour in zip(curves, SERIES, strict=False):
             for name, dashes in ((curve, "-"), (f"val_{curve}", "--")):
                 if (mean := means.get(name)) is not None:
                     epochs, marker = np.arange(len(mean)) + 1, "o" if len(mean) == 1 else ""
                     axes.plot(epochs, scale * mean, marker + dashes, color=colour, linewidth=1.1)
-        axes.set(xlabel="epoch", ylabel=curve + unit)
+        axes.set(xlabel="epoch", ylabel=drawing.shorten(visible(curve), 30) + unit)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
     keys = [

@@ -54,17 +54,17 @@ class Plot:
     draw: Callable[[], Figure]
 
     def render(self, format: str, ranking: Ranking) -> bytes:
-        """As `svg` or `pdf`. The data's name and marks are in it, so that they travel with it."""
+        """As `svg`, `pdf` or `png`. The data's name and marks are in it, to travel with it."""
         stream = io.BytesIO()
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-            if format == "svg":
-                # The browser draws the text, and has fonts for scripts that matplotlib lacks.
+            if format != "pdf":
+                # A browser has fonts for scripts that matplotlib lacks, and a PNG is a preview.
                 warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = self.draw()
             marks = f" ({', '.join(ranking.marks)})" if ranking.marks else ""
             corner = (1 - 0.05 / WIDTH, 0.04 / figure.get_figheight())
             figure.text(*corner, shorten(ranking.name) + marks, ha="right", size=7, color=MUTED)
-            undated = {"svg": "Date", "pdf": "CreationDate"}[format]
+            undated = {"svg": "Date", "pdf": "CreationDate", "png": "Creation Time"}[format]
             figure.savefig(stream, format=format, metadata={undated: None})
         return stream.getvalue()
 

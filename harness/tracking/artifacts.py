@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from harness.analysis.export import to_csv
+from harness.analysis.ranking import rankings
 from harness.core.records import Catalogue, Failure, Fold, Result
+from harness.evaluation.curves import mean_curves
+from harness.evaluation.decision import TIE, decide
 from harness.evaluation.metrics import confusion, fold_metrics
-from harness.tracking.entries import safe_key
-from harness.tracking.pictures import confusion_picture, curves_picture
+from harness.tracking.text import safe_key
 
 Rows = list[dict[str, Any]]
 
@@ -27,19 +29,30 @@ def setup_file(result: Result) -> dict[str, bytes]:
     return {"setup.json": _bytes(result.setup.model_dump_json(indent=1, exclude={"boxes"}))}
 
 
-def configuration_files(result: Result) -> dict[str, bytes]:
-    """The tables of all folds together, and their pictures."""
+def configuration_tables(result: Result) -> dict[str, bytes]:
+    """The tables of all folds together."""
     folds, catalogue = result.folds, result.catalogue
     if not folds:
         return {}
     tables = _tables(folds, catalogue)
-    tables["folds"] = [_place(fold) | fold_metrics(fold, result) for fold in folds]
-    pictures = {"confusion.png": confusion_picture(_counts(folds, catalogue), catalogue.classes)}
-    if curves := _mean_curves(folds):
-        epochs = enumerate(zip_longest(*curves.values()), 1)
+    tables["folds"] = [_fold_columns(fold) | fold_metrics(fold, result) for fold in folds]
+    if curves := mean_curves(folds):
+        epochs = enumerate(zip_longest(*(curve.tolist() for curve in curves.values())), 1)
         tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
-        pictures["curves.png"] = curves_picture(curves)
-    return _csv_files(tables) | pictures
+    return _csv_files(tables)
+
+
+def figures(result: Result) -> dict[str, bytes]:
+    """matplotlib is not thread-safe: call this only while the command waits for the mirror."""
+    from harness.report.charts import draw_curves
+    from harness.report.confusion import confusion_plot
+    from harness.report.drawing import Plot
+
+    [ranking], plots = rankings([result]), [confusion_plot(result)]
+    if names := [name.removeprefix("val_") for name in mean_curves(result.folds)]:
+        draw = partial(draw_curves, ranking.scored, list(dict.fromkeys(names)))
+        plots.append(Plot("curves", "Learning curves", "", draw))
+    return {f"{plot.name}.png": plot.render("png", ranking) for plot in plots}
 
 
 def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
@@ -55,7 +68,7 @@ def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
     for fold in folds:
         for name, columns in fold.log.tables.items():
             tables.setdefault(f"tables/{safe_key(name)}", []).extend(
-                _place(fold) | dict(zip(columns, row, strict=True))
+                _fold_columns(fold) | dict(zip(columns, row, strict=True))
                 for row in zip_longest(*map(np.atleast_1d, columns.values()))
             )
         for name, items in fold.log.tallies.items():
@@ -73,30 +86,18 @@ def _predictions(fold: Fold, catalogue: Catalogue) -> Rows:
         "path": catalogue.names[tested].tolist(),
         "group": [groups[i] for i in catalogue.groups[tested].tolist()],
         "label": [classes[i] for i in catalogue.labels[tested].tolist()],
-        "predicted": [classes[i] for i in fold.scores.argmax(axis=1).tolist()],
+        "predicted": [None if i == TIE else classes[i] for i in decide(fold.scores).tolist()],
     } | {f"score {c}": scores for c, scores in zip(classes, fold.scores.T.tolist(), strict=True)}
-    place = _place(fold)
+    place = _fold_columns(fold)
     rows = zip(*columns.values(), strict=True)
     return [place | dict(zip(columns, row, strict=True)) for row in rows]
-
-
-def _mean_curves(folds: Sequence[Fold]) -> dict[str, list[float]]:
-    """Each epoch's mean over the folds that reached it."""
-    names = dict.fromkeys(name for fold in folds for name in fold.log.curves)
-    return {
-        name: [
-            fmean(y for y in ys if y is not None)
-            for ys in zip_longest(*(fold.log.curves.get(name, []) for fold in folds))
-        ]
-        for name in names
-    }
 
 
 def _counts(folds: Sequence[Fold], catalogue: Catalogue) -> np.ndarray:
     return np.sum([confusion(fold, catalogue) for fold in folds], axis=0)
 
 
-def _place(fold: Fold) -> dict[str, Any]:
+def _fold_columns(fold: Fold) -> dict[str, Any]:
     return {"repeat": fold.repeat, "fold": fold.fold}
 
 

@@ -4,130 +4,164 @@ A fold's run counts once it has its final status, and a configuration's once it 
 Each is written last, so whatever an interruption leaves is recognised and redone.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import json
+import shutil
+from collections.abc import Callable, Mapping
+
+from mlflow.entities import Metric, Run
 
 from harness.core.errors import InputError
 from harness.core.records import Result
-from harness.tracking import artifacts, layout
-from harness.tracking.attachments import ATTACHED, Attached, Attachments
-from harness.tracking.entries import Backend, Beat, Run, digest
-from harness.tracking.layout import LAYOUT, NOTE, PARENT, SLOT, STAMP
-from harness.tracking.sqlite import local_folder
-from harness.tracking.view import result_link, run_link
-
-SUPERSEDED = "superseded"
-LOCAL_SECONDS = 120
-"""What one step of work on this machine may take before it counts as stuck."""
+from harness.tracking import artifacts, layout, view
+from harness.tracking.connection import Connection
+from harness.tracking.experiments import open_experiment
+from harness.tracking.layout import ATTACHED, FIGURES, FOLD, LAYOUT, NOTE, PARENT, STAMP, SUPERSEDED
+from harness.tracking.reports import REPORT, StoredReport
+from harness.tracking.settings import Tracking, local_folder
+from harness.tracking.text import digest
 
 
-@dataclass(frozen=True)
 class Delivery:
-    """An open tracking store with its two experiments."""
+    """An open tracking store, with the experiments of configurations (`main`) and of folds."""
 
-    backend: Backend
-    main: str
-    folds: str
-    user_tags: Mapping[str, str]
-    attachments: Attachments
-    beat: Beat
+    def __init__(self, tracking: Tracking, heartbeat: Callable[[float], None]) -> None:
+        self.connection = connection = Connection(tracking, heartbeat)
+        self.main = open_experiment(connection, tracking, tracking.experiment, view.VIEW)
+        self.folds = open_experiment(connection, tracking, tracking.folds_experiment, {})
+        self._user_tags = tracking.tags
 
-    def deliver(self, result: Result, superseded: bool, final: bool) -> None:
-        """Until `final`, an incomplete configuration is a draft without tables and pictures."""
+    def deliver(
+        self,
+        result: Result,
+        superseded: bool,
+        audit: artifacts.Rows,
+        report: StoredReport | None,
+        final: bool,
+    ) -> bool:
+        """Returns whether the runs now lack nothing. Figures and the report wait until `final`."""
         key, outcomes = result.setup.key, layout.outcomes(result)
-        mains, held = self.backend.runs(self.main, key), self.backend.runs(self.folds, key)
-        if any(int(run.tags.get(LAYOUT, 0)) > layout.VERSION for run in (*mains, *held)):
+        mains, folds = self.connection.runs(self.main, key), self.connection.runs(self.folds, key)
+        if any(int(run.data.tags.get(LAYOUT, 0)) > layout.VERSION for run in mains + folds):
             raise InputError("a newer release wrote these runs; upgrade forensic-harness")
         if not (outcomes or mains or final):
-            return
-        wanted = {(layout.slot(o), layout.fold_stamp(o), layout.fold_status(o)) for o in outcomes}
-        sound = [run for run in held if _mark(run) in wanted and self._has_files(run)]
-        kept = {run.tags[SLOT]: run for run in sound}
+            return False
+        wanted = {layout.fold_state(outcome) for outcome in outcomes}
+        intact = [run for run in folds if _fold_state(run) in wanted and _is_intact(run, result)]
+        kept = {run.data.tags[FOLD]: run for run in intact}
         # Metrics cannot be taken back, so a run that counted a fold since lost starts afresh.
-        lost = any(run.status == "FINISHED" and _mark(run) not in wanted for run in held)
-        main = None if lost else next(filter(self._reusable, mains), None)
-        marks = {SUPERSEDED: str(superseded).lower()}
-        with self.backend.transaction():
-            for run in (*mains, *held):
-                if run is not main and run is not kept.get(run.tags.get(SLOT, "")):
-                    self.backend.delete(run)
-            if main is None:
-                main = self._create(result, marks)
-            marks_of_folds = marks | {PARENT: main.id}
-            note = {NOTE: layout.fold_note(result.setup, run_link(self.main, main.id))}
-            for outcome in outcomes:
-                if fold := kept.get(layout.slot(outcome)):
-                    self.retag(fold, marks_of_folds, note)
-                else:
-                    self._fold(result, outcome, marks_of_folds | note)
-            self._configuration(result, main, marks, draft=not (final or result.complete))
+        lost = any(r.info.status == "FINISHED" and _fold_state(r) not in wanted for r in folds)
+        reusable = [run for run in mains if STAMP in run.data.tags and _is_intact(run, result)]
+        main = reusable[0] if reusable and not lost else None
+        for run in mains + folds:
+            if run is not main and run is not kept.get(run.data.tags.get(FOLD)):
+                self.connection.client.delete_run(run.info.run_id)
 
-    def retag(self, run: Run, tags: Mapping[str, str], extra: Mapping[str, str] = {}) -> None:
+        marks = {SUPERSEDED: str(superseded).lower(), LAYOUT: str(layout.VERSION)}
+        main = main or self._create_configuration(result, marks)
+        fold_marks = marks | {PARENT: main.info.run_id}
+        note = {NOTE: layout.fold_note(result.setup, view.run_link(self.main, main.info.run_id))}
+        for outcome in outcomes:
+            if fold := kept.get(layout.fold_id(outcome)):
+                self._retag(fold, fold_marks, note)
+            else:
+                self._create_fold(result, outcome, fold_marks | note)
+
+        tags = marks | self._update_summary(result, main, draft=not (final or result.complete))
+        stamp = tags.get(STAMP) or main.data.tags[STAMP]
+        files = {FIGURES: stamp, ATTACHED: digest(audit, report and report.file.name)}
+        if final:
+            tags |= self._update_files(result, main, files, audit, report)
+        self._retag(main, tags, {NOTE: layout.note(result, self._links(key, main, report))})
+        return final or (result.complete and files.items() <= main.data.tags.items())
+
+    def supersede(self, key: str) -> None:
+        for run in self.connection.runs(self.folds, key) + self.connection.runs(self.main, key):
+            self._retag(run, {SUPERSEDED: "true"}, {})
+
+    def _retag(self, run: Run, tags: Mapping[str, str], extra: Mapping[str, str]) -> None:
         """Write `tags` and `extra`, but only when one of `tags` differs."""
-        if any(run.tags.get(name, "") != value for name, value in tags.items()):
-            self.backend.tag(run, {**extra, **tags})
+        if not tags.items() <= run.data.tags.items():
+            self.connection.tag(run, {**extra, **tags})
 
-    def _has_files(self, run: Run) -> bool:
-        folder = local_folder(run.artifacts) if self.backend.links else None
-        return folder is None or folder.is_dir()
-
-    def _reusable(self, run: Run) -> bool:
-        ours = run.tags.get(LAYOUT) == str(layout.VERSION)
-        return ours and STAMP in run.tags and self._has_files(run)
-
-    def _create(self, result: Result, marks: dict[str, str]) -> Run:
+    def _create_configuration(self, result: Result, marks: dict[str, str]) -> Run:
         tags = layout.tags(result) | layout.identity_tags(result.setup) | marks
-        run = self.backend.create(self.main, layout.span(*layout.outcomes(result))[0], tags)
-        self.backend.log(run, layout.params(result), [])
+        start, _ = layout.span(*layout.outcomes(result))
+        run = self.connection.client.create_run(self.main, start, tags)
+        self.connection.log(run, [], layout.params(result))
         return run
 
-    def _fold(self, result: Result, outcome: layout.Outcome, marks: dict[str, str]) -> None:
-        self.beat(LOCAL_SECONDS)
-        files = artifacts.fold_files(outcome, result.catalogue)
+    def _create_fold(self, result: Result, outcome: layout.Outcome, marks: dict[str, str]) -> None:
         start, end = layout.span(outcome)
-        tags = {**self.user_tags, **layout.fold_tags(result.setup, outcome), **marks}
-        run = self.backend.create(self.folds, start, tags)
-        params = layout.fold_params(result.setup, outcome)
-        self.backend.log(run, params, layout.fold_points(result, outcome))
-        self.backend.upload(run, files)
-        self.backend.finish(run, layout.fold_status(outcome), end)
+        tags = self._user_tags | layout.fold_tags(result.setup, outcome) | marks
+        run = self.connection.client.create_run(self.folds, start, tags)
+        metrics = [Metric(*point) for point in layout.fold_points(result, outcome)]
+        self.connection.log(run, metrics, layout.fold_params(result.setup, outcome))
+        self.connection.upload(run, artifacts.fold_files(outcome, result.catalogue))
+        self.connection.client.set_terminated(run.info.run_id, layout.fold_status(outcome), end)
 
-    def _configuration(self, result: Result, run: Run, marks: dict[str, str], draft: bool) -> None:
-        key, outcomes = result.setup.key, layout.outcomes(result)
-        attached, tags = self.attachments.of(key), {}
-        stamp = digest(result.folds_expected, self.folds, *map(layout.fold_stamp, outcomes))
-        held = run.tags.get(STAMP), run.status
-        final = stamp, layout.status(result, draft=False)
-        wanted = (f"{stamp} draft", layout.status(result, draft=True)) if draft else final
-        if held not in (wanted, final):
-            self.beat(LOCAL_SECONDS)
-            files = {} if draft else artifacts.configuration_files(result)
-            self.backend.log(run, {}, layout.points(result))
-            self.backend.upload(run, artifacts.setup_file(result) | files)
-            self.backend.finish(run, wanted[1], layout.span(*outcomes)[1])
-            tags = {**self.user_tags, **layout.tags(result), STAMP: wanted[0]}
-        if attached.stamp and attached.stamp != run.tags.get(ATTACHED):
-            self.backend.upload(run, self.attachments.files(key, attached, self.backend.links))
-            earlier = [name for name in run.tags if name.startswith("audit.")]
-            tags |= dict.fromkeys(earlier if attached.audit else [], "not checked")
-            tags |= attached.tags() | {ATTACHED: attached.stamp}
-        note = {NOTE: layout.note(result, self._links(key, run, attached))} if tags else {}
-        self.retag(run, tags | marks, note)
+    def _update_summary(self, result: Result, run: Run, draft: bool) -> dict[str, str]:
+        """Its metrics, status and, unless a draft, tables. Returns the tags that say so."""
+        outcomes = layout.outcomes(result)
+        stamp = digest(layout.stamp(result), self.folds)
+        finished = stamp, layout.status(result, draft=False)
+        wanted = (f"{stamp} draft", layout.status(result, draft=True)) if draft else finished
+        if (run.data.tags.get(STAMP), run.info.status) in (wanted, finished):
+            return {}
+        self.connection.log(run, [Metric(*point) for point in layout.points(result)], {})
+        tables = {} if draft else artifacts.configuration_tables(result)
+        self.connection.upload(run, artifacts.setup_file(result) | tables)
+        self.connection.client.set_terminated(run.info.run_id, wanted[1], layout.span(*outcomes)[1])
+        return self._user_tags | layout.tags(result) | {STAMP: wanted[0]}
 
-    def _links(self, key: str, run: Run, attached: Attached) -> dict[str, str]:
-        links = {"Its folds": result_link(self.folds, key)}
-        for name, file in attached.files.items():
-            if self.backend.links or file.keeper in (None, key):
-                links[name] = f"{run_link(self.main, run.id)}/artifacts"
-            else:
-                links[f"The run that holds {name}"] = result_link(self.main, str(file.keeper))
+    def _update_files(
+        self,
+        result: Result,
+        run: Run,
+        stamps: dict[str, str],
+        audit: artifacts.Rows,
+        report: StoredReport | None,
+    ) -> dict[str, str]:
+        """Its figures, audit and report. Returns the tags that say so."""
+        if run.data.tags.get(FIGURES) != stamps[FIGURES] and result.folds:
+            self.connection.upload(run, artifacts.figures(result))
+        if run.data.tags.get(ATTACHED) == stamps[ATTACHED]:
+            return stamps
+        if report and not _hard_link(report, run):
+            self.connection.upload(run, report.uploads(result.setup.key))
+        if not audit:
+            return stamps
+        self.connection.upload(run, {"audit.json": json.dumps(audit, indent=1).encode()})
+        earlier = {name: "not checked" for name in run.data.tags if name.startswith("audit.")}
+        return stamps | earlier | layout.audit_tags(audit)
+
+    def _links(self, key: str, run: Run, report: StoredReport | None) -> dict[str, str]:
+        links = {"Its folds": view.result_link(self.folds, key)}
+        if report and report.keeper and not local_folder(run.info.artifact_uri):
+            links[f"The run that holds {REPORT}"] = view.result_link(self.main, report.keeper)
+        elif report:
+            links[REPORT] = f"{view.run_link(self.main, run.info.run_id)}/artifacts"
         return links
 
-    def supersede(self, runs: Sequence[Run]) -> None:
-        with self.backend.transaction():
-            for run in runs:
-                self.retag(run, {SUPERSEDED: "true"})
+
+def _fold_state(run: Run) -> tuple[str | None, str | None, str]:
+    return run.data.tags.get(FOLD), run.data.tags.get(STAMP), run.info.status
 
 
-def _mark(run: Run) -> tuple[str | None, str | None, str]:
-    return run.tags.get(SLOT), run.tags.get(STAMP), run.status
+def _is_intact(run: Run, result: Result) -> bool:
+    """Whether it still has its files, and these name the images as they are now called."""
+    folder = local_folder(run.info.artifact_uri)
+    same_images = run.data.params.get("dataset_digest") == result.setup.dataset_digest
+    return same_images and (folder is None or folder.is_dir())
+
+
+def _hard_link(report: StoredReport, run: Run) -> bool:
+    """On this machine, every run can hold the report at no cost. Returns whether this one does."""
+    if (folder := local_folder(run.info.artifact_uri)) is None:
+        return False
+    # The earlier report's other links must keep their content.
+    (folder / REPORT).unlink(missing_ok=True)
+    try:
+        (folder / REPORT).hardlink_to(report.file)
+    except OSError:
+        shutil.copyfile(report.file, folder / REPORT)
+    return True

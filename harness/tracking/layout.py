@@ -1,50 +1,72 @@
 """The names, parameters, metrics, tags and descriptions that results have in MLflow."""
 
-import math
 import re
-import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
 
 from harness.analysis.summary import summarise
 from harness.core.records import Failure, Fold, Result, Setup
 from harness.evaluation.metrics import fold_metrics
-from harness.tracking.entries import KEY, MAX_NAME, NAME, Point, clip, digest, safe_key, texts
+from harness.tracking.text import MAX_NAME, clip, digest, safe_key, texts
 
 VERSION = 1
 LAYOUT = "harness.layout"
+KEY = "harness.key"
+"""Ties a run to a stored result. Runs without it are never touched."""
 IDENTITY = "harness.identity"
-SLOT = "harness.fold"
+FOLD = "harness.fold"
 STAMP = "harness.stamp"
 """A digest of the results that a run holds."""
+FIGURES = "harness.figures"
+ATTACHED = "harness.attached"
+"""Digests of what a run's figures show, and of its audit and report."""
+SUPERSEDED = "superseded"
 PARENT = "configuration_run"
+NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
 
 Outcome = Fold | Failure
+Point = tuple[str, float, int, int]
+"""A metric's name, value, time and step. MLflow's times are in milliseconds."""
 
 
 def outcomes(result: Result) -> list[Outcome]:
     return [*result.folds, *result.failures]
 
 
-def slot(outcome: Outcome) -> str:
+def fold_id(outcome: Outcome) -> str:
     return f"{outcome.repeat}-{outcome.fold}"
 
 
+def stamp(result: Result) -> str:
+    """Another release may compute other figures from the same folds."""
+    release = version("forensic-harness"), VERSION
+    return digest(release, result.status, result.folds_expected, *map(fold_stamp, outcomes(result)))
+
+
 def fold_stamp(outcome: Outcome) -> str:
+    """The same in every layout, so that an upgrade keeps the folds' runs."""
     content = outcome.split if isinstance(outcome, Fold) else outcome.error
-    return digest(VERSION, content, outcome.finished)
+    return digest(1, content, outcome.finished)
 
 
 def fold_status(outcome: Outcome) -> str:
     return "FINISHED" if isinstance(outcome, Fold) else "FAILED"
 
 
+def fold_state(outcome: Outcome) -> tuple[str, str, str]:
+    return fold_id(outcome), fold_stamp(outcome), fold_status(outcome)
+
+
 def status(result: Result, draft: bool) -> str:
     """Never RUNNING, which a killed process could not take back."""
-    if result.complete:
+    if result.failures:
+        return "FAILED"
+    if result.status in ("complete", "stopped early"):
         return "FINISHED"
-    return "FAILED" if result.failures else "SCHEDULED" if draft else "KILLED"
+    return "SCHEDULED" if draft else "KILLED"
 
 
 def span(*spanned: Outcome) -> tuple[int, int]:
@@ -59,7 +81,7 @@ def span(*spanned: Outcome) -> tuple[int, int]:
 
 
 def identity_tags(setup: Setup) -> dict[str, str]:
-    return {KEY: setup.key, IDENTITY: setup.identity, LAYOUT: str(VERSION)}
+    return {KEY: setup.key, IDENTITY: setup.identity}
 
 
 def shared_params(setup: Setup) -> dict[str, object]:
@@ -80,7 +102,7 @@ def params(result: Result) -> dict[str, str]:
     values = shared_params(setup) | {
         "family": setup.family,
         "grouping": setup.grouping,
-        "protocol": str(setup.protocol).partition(" x ")[2],
+        "protocol": setup.protocol.label,
         "channel": setup.channel,
         "device": setup.device,
         "precision": setup.precision,
@@ -99,7 +121,7 @@ def points(result: Result) -> list[Point]:
     """All at step 0, where the newest value counts and MLflow compares runs with bars."""
     now = int(time.time() * 1000)
     return [
-        Point(name, float(value), now)
+        (name, float(value), now, 0)
         for name, value in summarise(result).items()
         if isinstance(value, float) or name.startswith("folds_")
     ]
@@ -111,6 +133,7 @@ def tags(result: Result) -> dict[str, str]:
         {
             NAME: clip(_name(setup) if result.complete else f"[{done}] {_name(setup)}", MAX_NAME),
             "complete": str(result.complete).lower(),
+            "status": result.status,
             "folds": done,
             "repeats": setup.protocol.repeats,
             "command": setup.command,
@@ -119,18 +142,29 @@ def tags(result: Result) -> dict[str, str]:
     )
 
 
+def audit_tags(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """Each check's verdict and evidence, and under `audit` the worst verdict."""
+    words = {False: "failed", None: "inconclusive", True: "passed"}
+    verdicts = {row["passed"] for row in rows}
+    found = {"audit": next(word for verdict, word in words.items() if verdict in verdicts)}
+    for row in rows:
+        found[f"audit.{row['check']}"] = words[row["passed"]]
+        found[f"audit.{row['check']}.detail"] = row["detail"]
+    return texts(found)
+
+
 def note(result: Result, links: Mapping[str, str]) -> str:
     setup = result.setup
-    lines = [
-        _plain(f"{setup.title}. {setup.protocol}, grouping: {setup.grouping}."),
-        "**The data is simulated.**" if setup.simulated else "",
-        ""
-        if result.complete
-        else f"**Incomplete: {len(result.folds)} of {result.folds_expected} folds are done, "
-        f"and {len(result.failures)} failed.**",
-        " · ".join(f"[{_plain(text)}]({address})" for text, address in links.items()),
-    ]
-    return clip("\n\n".join(filter(None, lines)))
+    lines = [_escaped(f"{setup.title}. {setup.protocol}, grouping: {setup.grouping}.")]
+    if setup.simulated:
+        lines.append("**The data is simulated.**")
+    if not result.complete:
+        lines.append(
+            f"**{result.status.capitalize()}: {len(result.folds)} of {result.folds_expected} "
+            f"folds are done, and {len(result.failures)} failed.**"
+        )
+    lines.append(" · ".join(f"[{_escaped(text)}]({link})" for text, link in links.items()))
+    return clip("\n\n".join(lines))
 
 
 def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
@@ -152,26 +186,26 @@ def fold_points(result: Result, outcome: Outcome) -> list[Point]:
     if not isinstance(outcome, Fold):
         return []
     end = span(outcome)[1]
-    found = [Point(*pair, end) for pair in fold_metrics(outcome, result).items()]
+    found = [(*pair, end, 0) for pair in fold_metrics(outcome, result).items()]
     for name, curve in outcome.log.curves.items():
         key = safe_key(f"epoch_{name}")
-        found += [Point(key, _storable(y), end, epoch) for epoch, y in enumerate(curve, 1)]
+        found += [(key, y, end, epoch) for epoch, y in enumerate(curve, 1)]
     return found
 
 
 def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
     name = f"repeat {outcome.repeat} fold {outcome.fold} | {_name(setup)}"
     own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
-    marks = {NAME: clip(name, MAX_NAME), SLOT: slot(outcome), STAMP: fold_stamp(outcome)}
+    marks = {NAME: clip(name, MAX_NAME), FOLD: fold_id(outcome), STAMP: fold_stamp(outcome)}
     return texts(own) | identity_tags(setup) | marks
 
 
 def fold_note(setup: Setup, link: str) -> str:
-    return f"A fold of [{_plain(setup.title)}]({link})."
+    return f"A fold of [{_escaped(setup.title)}]({link})."
 
 
 def _name(setup: Setup) -> str:
-    """The method leads, since tables cut long names short."""
+    """The method comes first, since tables cut long names short."""
     return f"{setup.method.label} | {setup.patcher.label} | {setup.dataset.label}"
 
 
@@ -184,10 +218,6 @@ def _environment(*folds: Fold) -> dict[str, str]:
     return {name: "; ".join(sorted(values)) for name, values in seen.items()}
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     """Users' text, shown as it is in Markdown."""
     return re.sub(r"[^\w ,=]|_", lambda mark: f"&#{ord(mark[0])};", clip(text, 400))
-
-
-def _storable(value: float) -> float:
-    return math.copysign(sys.float_info.max, value) if math.isinf(value) else value

@@ -1,51 +1,56 @@
 """Keeps MLflow equal to the stored results, on a thread that training never waits for."""
 
-import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from harness.store.results import Store
-from harness.tracking.delivery import LOCAL_SECONDS
-from harness.tracking.entries import clip
 from harness.tracking.settings import QUIET, Tracking
-from harness.tracking.sync import REQUEST_SECONDS, Sync
+from harness.tracking.sync import Sync
+from harness.tracking.text import clip
 
 PAUSE_SECONDS = 2
 """Updates within this time are delivered together."""
 RETRY_SECONDS = 30
-_SILENT = "it does not answer"
+STALL_SECONDS = 120
+"""A step that takes longer than this counts as stuck."""
+_NO_ANSWER = "it does not answer"
 # MLflow's own defaults retry for minutes. Here the next pass is the retry.
-_IMPATIENT = {
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": str(REQUEST_SECONDS),
+_SERVER_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "8",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
 }
+# A pooled connection would go on reading an SQLite file that has been deleted or replaced.
+_SQLITE_DEFAULTS = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
 
 
 class _Abandoned(BaseException):
-    """Ends the thread, once nobody waits for it."""
+    """Ends the thread after `close` has given up on it."""
 
 
 class Mirror:
-    """A context manager. Entering starts to deliver whatever the tracking store lacks."""
+    """A context manager. Entering starts to deliver whatever the tracking store lacks.
 
-    def __init__(self, store: Store, tracking: Tracking) -> None:
+    With `recheck`, it asks MLflow even when nothing has changed since the last delivery.
+    """
+
+    def __init__(self, store: Store, tracking: Tracking, *, recheck: bool = False) -> None:
         self._tracking = tracking
-        self._sync = Sync(store, tracking, self._beat)
+        self._sync = Sync(store, tracking, self._heartbeat, recheck)
         self._thread = threading.Thread(target=self._work, name="mlflow-mirror", daemon=True)
         self._changed: set[str] = set()
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._closing, self._abandoned = threading.Event(), threading.Event()
-        self._due = time.monotonic() + LOCAL_SECONDS
+        self._deadline = time.monotonic() + STALL_SECONDS
         self._cause: str | None = None
-        self._unattached: str | None = None
+        self._attach_error: str | None = None
 
     def __enter__(self) -> Self:
-        for name, value in (QUIET | ({} if self._tracking.database else _IMPATIENT)).items():
+        defaults = _SQLITE_DEFAULTS if self._tracking.database else _SERVER_DEFAULTS
+        for name, value in (QUIET | defaults).items():
             os.environ.setdefault(name, value)
         self._thread.start()
         return self
@@ -63,24 +68,15 @@ class Mirror:
 
     def update(self, key: str) -> None:
         """Say that this configuration has a new fold or failure in the store."""
-        with self._guard:
+        with self._lock:
             self._changed.add(key)
 
-    def attach(self, path: Path, keys: Iterable[str]) -> None:
-        """Make the file, as it is now, an artifact of these configurations' runs."""
-        keys = list(keys)
-        with self._attaching(keys):
-            self._sync.attachments.add_file(path.name, path.read_bytes(), keys)
-
-    def attach_audit(self, key: str, rows: list[dict[str, Any]], path: Path | None = None) -> None:
-        """Put verdicts (`check`, `passed`, `detail`) on a configuration's run."""
-        verdicts = [
-            row | {"passed": None if row["passed"] is None else bool(row["passed"])} for row in rows
-        ]
-        with self._attaching([key]):
-            self._sync.attachments.add_audit(key, json.loads(json.dumps(verdicts, default=str)))
-        if path:
-            self.attach(path, [key])
+    def attach(self, report: Path, keys: Iterable[str]) -> None:
+        """Give the report to these configurations' runs. Only the last is uploaded, on closing."""
+        try:
+            self._sync.reports.add(report.read_bytes(), list(keys))
+        except OSError as error:
+            self._attach_error = self._explain(error)
 
     def close(self) -> str | None:
         """Wait for delivery. None when MLflow has everything, else a sentence on why not."""
@@ -88,12 +84,12 @@ class Mirror:
         try:
             while self._thread.is_alive() and not self._abandoned.is_set():
                 self._thread.join(0.05)
-                if self._thread.is_alive() and time.monotonic() > self._due:
-                    self._abandon(_SILENT)
+                if self._thread.is_alive() and time.monotonic() > self._deadline:
+                    self._abandon(_NO_ANSWER)
         except KeyboardInterrupt:
             self._abandon("the command was interrupted")
             raise
-        if cause := self._cause or self._unattached:
+        if cause := self._cause or self._attach_error:
             return (
                 f"MLflow at {self._tracking.shown} is behind: {cause}. The results are safe in "
                 ".harness/, and the next run delivers them."
@@ -104,7 +100,7 @@ class Mirror:
         everything = True
         while not self._abandoned.is_set():
             final = self._closing.is_set()
-            with self._guard:
+            with self._lock:
                 keys, self._changed = sorted(self._changed), set()
             try:
                 if keys or everything or final:
@@ -117,16 +113,17 @@ class Mirror:
             if self._abandoned.is_set():
                 return
             self._cause, everything = cause, cause is not None
-            # Whoever has just waited through one timeout is not made to wait through another.
-            if final or (self._closing.is_set() and cause == _SILENT):
+            # After one timeout, a command that is closing does not wait for a second.
+            if final or (self._closing.is_set() and cause == _NO_ANSWER):
                 return
-            self._due = time.monotonic() + RETRY_SECONDS + LOCAL_SECONDS
+            self._deadline = time.monotonic() + STALL_SECONDS + RETRY_SECONDS
             self._closing.wait(RETRY_SECONDS if cause else PAUSE_SECONDS)
 
-    def _beat(self, seconds: float) -> None:
+    def _heartbeat(self, extra_seconds: float) -> None:
+        """Called before each step, so that `close` can tell slow progress from none."""
         if self._abandoned.is_set():
             raise _Abandoned
-        self._due = time.monotonic() + seconds
+        self._deadline = time.monotonic() + STALL_SECONDS + extra_seconds
 
     def _abandon(self, cause: str) -> None:
         self._abandoned.set()
@@ -135,19 +132,10 @@ class Mirror:
             self._thread.join(0.5)
             self._cause = cause
 
-    @contextmanager
-    def _attaching(self, keys: list[str]) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._unattached = self._explain(error)
-        for key in keys:
-            self.update(key)
-
     def _explain(self, error: Exception) -> str:
         text = " ".join(self._tracking.redact(str(error)).split())
         if "timed out" in text or "timeout exception" in text:
-            return _SILENT
+            return _NO_ANSWER
         if "Failed to establish a new connection" in text or "Failed to resolve" in text:
             return "it cannot be reached"
         return clip(text, 300).rstrip(".") or type(error).__name__

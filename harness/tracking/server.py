@@ -47,20 +47,20 @@ def serving(tracking: Tracking, port: int) -> Iterator[subprocess.Popen[bytes]]:
             stdout=log,
             stderr=log,
         )
-        family: set[psutil.Process] = set()
+        processes: set[psutil.Process] = set()
         try:
             deadline = time.monotonic() + START_SECONDS
             while not _answers(port):
-                family |= _family(process)
+                processes |= _process_tree(process)
                 if process.poll() is not None or time.monotonic() > deadline:
-                    said = tracking.redact(Path(log.name).read_text(errors="replace"))
-                    last = "".join(said.strip().splitlines()[-1:])
+                    output = tracking.redact(Path(log.name).read_text(errors="replace"))
+                    last = "".join(output.strip().splitlines()[-1:])
                     raise InputError(f"MLflow could not serve {tracking.shown}: {last}")
                 time.sleep(0.1)
-            family |= _family(process)
+            processes |= _process_tree(process)
             yield process
         finally:
-            _end(family | _family(process))
+            _stop(processes | _process_tree(process))
             process.wait()
 
 
@@ -71,7 +71,7 @@ def _answers(port: int) -> bool:
     return False
 
 
-def _family(process: subprocess.Popen[bytes]) -> set[psutil.Process]:
+def _process_tree(process: subprocess.Popen[bytes]) -> set[psutil.Process]:
     if process.returncode is None:
         with suppress(psutil.NoSuchProcess):
             parent = psutil.Process(process.pid)
@@ -79,9 +79,9 @@ def _family(process: subprocess.Popen[bytes]) -> set[psutil.Process]:
     return set()
 
 
-def _end(family: set[psutil.Process]) -> None:
+def _stop(processes: set[psutil.Process]) -> None:
     for stop in psutil.Process.terminate, psutil.Process.kill:
-        for member in family:
+        for process in processes:
             with suppress(psutil.NoSuchProcess):
-                stop(member)
-        family = set(psutil.wait_procs(family, timeout=3)[1])
+                stop(process)
+        processes = set(psutil.wait_procs(processes, timeout=3)[1])

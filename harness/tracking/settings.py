@@ -3,13 +3,13 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from harness.core.errors import InputError
 from harness.core.settings_file import load_settings
-from harness.tracking.entries import MAX_VALUE, safe_key
+from harness.tracking.text import MAX_VALUE, safe_key
 
 FILE = Path("mlflow.yaml")
 VARIABLE = "MLFLOW_TRACKING_URI"
@@ -20,7 +20,7 @@ QUIET = {
     # The address that MLflow would print after each run includes its credentials.
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-"""Defaults for MLflow's own variables, so that it neither calls home nor prints."""
+"""Defaults for MLflow's own variables, so that it sends no telemetry and prints nothing."""
 _USER_INFO = re.compile(r"(?<=://)\S*@")
 
 
@@ -64,8 +64,13 @@ class Tracking(BaseModel):
             return self.artifact_location or None
         return (self._folder / Path(self.artifact_location).expanduser()).as_uri()
 
+    @property
+    def default_artifacts(self) -> Path | None:
+        """The folder beside an SQLite file, unless the settings name another place."""
+        return self.database.parent / "mlruns" if self.database and not self.artifacts else None
+
     def redact(self, text: str) -> str:
-        """Someone else's message, without the credentials of this or any other address."""
+        """A library's message, without the credentials of this or any other address."""
         address, _, query = self.tracking_uri.partition("?")
         secrets = re.findall(r"(?i)(?:pass|pwd|token|secret|key|sig|odbc)\w*=([^&]+)", query)
         for info in _USER_INFO.findall(address):
@@ -75,6 +80,13 @@ class Tracking(BaseModel):
         for secret in filter(None, secrets):
             text = text.replace(secret, "***").replace(unquote(secret), "***")
         return text
+
+
+def local_folder(address: str) -> Path | None:
+    """The folder that an artifact address names, if it is on this machine."""
+    if address.startswith("file:"):
+        return Path(unquote(urlsplit(address).path))
+    return Path(address) if Path(address).is_absolute() else None
 
 
 def load_tracking() -> Tracking:

@@ -3,7 +3,8 @@
 import json
 from urllib.parse import quote
 
-from harness.tracking.entries import KEY, digest
+from harness.tracking.layout import KEY
+from harness.tracking.text import digest
 
 _WIDTHS = {
     "attributes.`Run Name`": 340,

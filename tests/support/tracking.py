@@ -11,8 +11,10 @@ from harness.tracking.mirror import Mirror
 from harness.tracking.settings import load_tracking
 
 
-def deliver():
-    with Mirror(Store(), load_tracking()) as mirror:
+def deliver(report=None, results=(), **options):
+    with Mirror(Store(), load_tracking(), **options) as mirror:
+        if report:
+            mirror.attach(report, [result.setup.key for result in results])
         return mirror.close()
 
 

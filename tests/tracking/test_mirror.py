@@ -1,10 +1,9 @@
-"""What MLflow holds after a delivery, by the direct route and through MLflow's client."""
+"""What MLflow holds after a delivery."""
 
 import html
 import io
 import json
 import math
-import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +16,8 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 from harness.core.method import Log
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
+from harness.tracking.reports import REPORT
 from harness.tracking.settings import load_tracking
-from harness.tracking.sqlite import SqliteBackend
 from support.results import make_catalogue, make_result, put_result
 from support.tracking import assert_mirrored, client, cut, deliver, files, folds, runs, table
 
@@ -30,10 +29,8 @@ LOG = Log(
 )
 
 
-@pytest.fixture(params=["direct", "client"])
-def store(request, workdir, monkeypatch):
-    if request.param == "client":
-        monkeypatch.setattr(SqliteBackend, "suits", lambda *_: False)
+@pytest.fixture
+def store(workdir):
     return Store()
 
 
@@ -89,36 +86,12 @@ def test_a_configuration_and_its_folds(store):
     assert table(first, "predictions.csv") == rows[: len(pairs[0][0])]
 
 
-def test_the_direct_route_writes_what_the_client_writes(workdir, monkeypatch):
-    put_result(Store(), cut(make_result("net", 0.8, repeats=1, log=LOG), 3, failed=1))
-
-    def held(name):
-        address = f"sqlite:///{workdir / name}"
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
-        assert deliver() is None
-        mlflow, found = client(address), []
-        for run in runs(address=address) + folds(address):
-            histories = {
-                key: [(p.step, p.value) for p in mlflow.get_metric_history(run.info.run_id, key)]
-                for key in run.data.metrics
-            }
-            content = {name: list(data) for name, data in files(run).items()}
-            record = [dict(run.info), run.data.to_dictionary(), histories, content]
-            found.append(re.sub("[0-9a-f]{32}|file://", "", json.dumps(record, sort_keys=True)))
-        return found
-
-    direct = held("direct.db")
-    monkeypatch.setattr(SqliteBackend, "suits", lambda *_: False)
-    assert len(direct) == 5
-    assert direct == held("client.db")
-
-
 def test_a_second_run_writes_nothing(store):
     results = [make_result("a", 0.8, repeats=1), cut(make_result("b", 0.7), 2, failed=1)]
     Path("report.html").write_text("<p>ranking")
 
     def run():
-        with Mirror(store, load_tracking()) as mirror:
+        with Mirror(store, load_tracking(), recheck=True) as mirror:
             for result in results:
                 put_result(store, result)
                 mirror.update(result.setup.key)
@@ -135,6 +108,7 @@ def test_incomplete_failed_and_extended_results_stay_one_run(store):
     deliver()
     (first,) = runs()
     assert (first.info.status, first.data.tags["complete"]) == ("KILLED", "false")
+    assert first.data.tags["status"] == "incomplete"
     assert first.info.run_name.startswith("[2/5]")
 
     put_result(store, cut(result.first(1), 4, failed=1))
@@ -151,6 +125,14 @@ def test_incomplete_failed_and_extended_results_stay_one_run(store):
         (main,) = runs()
         assert (main.info.run_id, main.info.run_name) == (first.info.run_id, "a | tiles | toy")
         assert main.data.metrics["folds_done"] == len(grown.folds) == len(table(main, "folds.csv"))
+
+
+def test_a_result_that_was_stopped_early_says_so(store):
+    put_result(store, result := cut(make_result("a", 0.8, repeats=1), 2))
+    deliver()
+    store.mark_stopped(result.setup.key, True)
+    deliver()
+    assert (runs()[0].info.status, runs()[0].data.tags["status"]) == ("FINISHED", "stopped early")
 
 
 def test_superseding_is_undone_and_outlives_the_stored_result(store):
@@ -220,37 +202,54 @@ def test_users_text_breaks_nothing(store):
     assert len(files(main)) == len({Path(name).parts[-2:] for name in files(main)}) == 9
 
 
-def test_a_report_is_kept_once_and_found_from_every_run(store):
+def test_every_run_has_the_latest_report_which_is_on_disk_once(store):
     results = [stored(store, method, 0.8) for method in "abc"]
     report = Path("report.html")
-    for text in "first", "second":
-        report.write_text(text * 1000)
-        with Mirror(store, load_tracking()) as mirror:
-            mirror.attach(report, [r.setup.key for r in results])
-    assert_mirrored(*results)
-    copies = [p for p in Path("mlruns").rglob("report.html") if p.read_text() == "second" * 1000]
-    assert len({path.stat().st_ino for path in copies}) == 1
-    for run in runs():
-        content = files(run)["report.html"]
-        assert content == report.read_bytes() or b"kept once" in content
-        assert "report" in run.data.tags["mlflow.note.content"]
-    assert len(list(Path(".harness/tracking/files").iterdir())) == 1
+    for text, shown in ("first", results), ("second", results), ("third", results[1:]):
+        report.write_text(text)
+        assert deliver(report, shown) is None
+    assert [files(run)[REPORT] for run in runs()] == [b"second", b"third", b"third"]
+    assert len({path.stat().st_ino for path in Path("mlruns").rglob(REPORT)}) == 2
+    assert all("report" in run.data.tags["mlflow.note.content"] for run in runs())
+    assert len(list(Path(".harness/tracking/files").iterdir())) == 2
+
+
+def test_a_remote_artifact_store_gets_a_shared_report_once(store, monkeypatch):
+    monkeypatch.setattr("harness.tracking.delivery.local_folder", lambda address: None)
+    results = [stored(store, method, 0.8) for method in "ab"]
+    Path("report.html").write_text("ranking")
+    assert deliver(Path("report.html"), results) is None
+    keeper, other = sorted(runs(), key=lambda run: run.data.tags["harness.key"])
+    (shared,) = [name for name, content in files(keeper).items() if content == b"ranking"]
+    assert b"ranking" not in files(other).values()
+    assert shared in files(other)[REPORT].decode()
+    assert keeper.data.tags["harness.key"] in other.data.tags["mlflow.note.content"]
 
 
 def test_an_audit_survives_its_run(store):
     result = stored(store, "a", 0.8)
     rows = [
-        {"check": "brightness", "passed": np.False_, "detail": "reads the scene"},
+        {"check": "brightness", "passed": False, "detail": "reads the scene"},
         {"check": "shuffled", "passed": None, "detail": "too few groups"},
     ]
-    with Mirror(store, load_tracking()) as mirror:
-        mirror.attach_audit(result.setup.key, rows, None)
+    deliver()
+    store.put_audit(result.setup.key, rows)
+    deliver()
+    assert runs()[0].data.tags["audit"] == "failed"
     client().delete_run(runs()[0].info.run_id)
     deliver()
     (main,) = runs()
     verdicts = [main.data.tags[t] for t in ("audit", "audit.brightness", "audit.shuffled")]
     assert verdicts == ["failed", "failed", "inconclusive"]
     assert json.loads(files(main)["audit.json"]) == rows
+
+
+def test_a_tie_names_no_class(store):
+    result = make_result("a", 0.8, repeats=1)
+    tied = [replace(fold, scores=np.ones_like(fold.scores)) for fold in result.folds]
+    put_result(store, replace(result, folds=tuple(tied)))
+    deliver()
+    assert {row["predicted"] for row in table(runs()[0], "predictions.csv")} == {""}
 
 
 def test_mean_curves_count_only_the_folds_that_got_there(workdir):

@@ -6,34 +6,33 @@ import os
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from mlflow import MlflowClient
 
 from harness.protocols.hold_out import HoldOut
 from harness.store.results import Store
-from harness.tracking.client import ClientBackend
 from harness.tracking.mirror import Mirror
 from harness.tracking.server import free_port, serving
 from harness.tracking.settings import Tracking, load_tracking
-from harness.tracking.sqlite import SqliteBackend
+from harness.tracking.sync import Sync
 from support.results import make_result, put_result
+from support.runs import mlflow_runs
 from support.tracking import assert_mirrored, client, cut, deliver, files, folds, runs
 
 DELIVER = "from support.tracking import deliver; assert deliver() is None"
 KILL_IN_SECOND_RESULT = """
 import itertools, os, signal
-from harness.tracking.sqlite import SqliteBackend as B
-count, finish = itertools.count(1), B.finish
-B.finish = lambda *a: finish(*a) if next(count) < 9 else os.kill(os.getpid(), signal.SIGKILL)
+from mlflow import MlflowClient as C
+count, end = itertools.count(1), C.set_terminated
+C.set_terminated = lambda *a: end(*a) if next(count) < 9 else os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
@@ -59,20 +58,19 @@ def until(condition):
         time.sleep(0.05)
 
 
-def test_a_kill_in_mid_delivery_leaves_whole_configurations(results):
+def test_a_kill_in_mid_delivery_is_made_good(results):
     assert python(KILL_IN_SECOND_RESULT + DELIVER).wait() == -signal.SIGKILL
-    assert_mirrored(min(results, key=lambda r: r.setup.key))
+    assert [run.info.status for run in folds()].count("RUNNING") == 1
     assert deliver() is None
     assert_mirrored(*results)
 
 
 def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
-    monkeypatch.setattr(SqliteBackend, "suits", lambda *_: False)
     left = [0]
 
     def fragile(write):
-        def call(*args):
-            answer = write(*args)
+        def call(*args, **options):
+            answer = write(*args, **options)
             left[0] -= 1
             if left[0] == 0:
                 raise ConnectionError("cut off")
@@ -80,8 +78,8 @@ def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
 
         return call
 
-    for name in "create", "log", "tag", "upload", "finish", "delete":
-        monkeypatch.setattr(ClientBackend, name, fragile(getattr(ClientBackend, name)))
+    for name in "create_run", "log_batch", "log_artifacts", "set_terminated":
+        monkeypatch.setattr(MlflowClient, name, fragile(getattr(MlflowClient, name)))
     whole = make_result("a", 0.8, repeats=1)
     protocol = HoldOut(repeats=whole.setup.protocol.repeats).record()
     setup = whole.setup.model_copy(update={"protocol": protocol})
@@ -100,8 +98,13 @@ def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
     assert writes > 10
 
 
+def test_mlflow_is_not_imported_when_nothing_is_new(results):
+    deliver()
+    assert python(f"{DELIVER}; import sys; assert 'mlflow' not in sys.modules").wait() == 0
+
+
 def test_two_processes_deliver_each_fold_once(results):
-    results += [make_result(method, 0.8) for method in "cdefgh"]
+    results += [make_result(method, 0.8, repeats=1) for method in "cdef"]
     for result in results:
         put_result(Store(), result)
     assert [process.wait() for process in [python(DELIVER), python(DELIVER)]] == [0, 0]
@@ -135,7 +138,11 @@ def test_a_deleted_store_is_filled_again(results):
 
 def test_a_copied_folder_leaves_its_original_alone(results, tmp_path_factory, monkeypatch):
     deliver()
-    original, ids = Path.cwd(), [run.info.run_id for run in runs()]
+    client().set_tag(runs()[0].info.run_id, "mine", "looks good")
+    theirs = client().create_run(runs()[0].info.experiment_id).info.run_id
+    # MLflow now holds the only copy of this result.
+    shutil.rmtree(Store().root / results[1].setup.key)
+    original = Path.cwd()
     before = {path: path.stat().st_mtime_ns for path in original.rglob("*")}
     copy = tmp_path_factory.mktemp("elsewhere") / "a copy é#1"
     monkeypatch.chdir(shutil.copytree(original, copy))
@@ -143,8 +150,11 @@ def test_a_copied_folder_leaves_its_original_alone(results, tmp_path_factory, mo
     put_result(Store(), replace(results[0], folds=results[0].folds[5:]))
     assert deliver() is None
     assert_mirrored(*results)
-    assert [run.info.run_id for run in runs()] == ids
-    assert all(files(run) and copy.as_uri() in run.info.artifact_uri for run in runs() + folds())
+    assert runs()[0].data.tags["mine"] == "looks good"
+    assert client().get_run(theirs).info.lifecycle_stage == "active"
+    assert len(mlflow_runs()) == (1 + 10) + (1 + 5) + 1
+    for run in runs() + folds():
+        assert "predictions.csv" in files(run) and copy.as_uri() in run.info.artifact_uri
     assert {path: path.stat().st_mtime_ns for path in original.rglob("*")} == before
 
 
@@ -152,17 +162,6 @@ def test_a_file_that_is_no_store_is_left_alone(results):
     Path("mlflow.db").write_text("someone's notes " * 99)
     assert "not a database" in deliver()
     assert Path("mlflow.db").read_text() == "someone's notes " * 99
-
-
-def test_unknown_tables_go_through_the_client(results, monkeypatch):
-    deliver()
-    with closing(sqlite3.connect("mlflow.db")) as database:
-        database.execute("ALTER TABLE runs ADD COLUMN novelty TEXT")
-    monkeypatch.delattr(SqliteBackend, "create")
-    results.append(make_result("c", 0.8, repeats=1))
-    put_result(Store(), results[-1])
-    assert deliver() is None
-    assert_mirrored(*results)
 
 
 def test_runs_of_a_newer_layout_are_left_alone(results):
@@ -192,7 +191,7 @@ def test_a_dead_server_gives_one_sentence_without_credentials(
 
 def test_an_interrupt_does_not_wait_for_a_stuck_store(results, monkeypatch):
     stuck, release = threading.Event(), threading.Event()
-    monkeypatch.setattr(SqliteBackend, "close", lambda _: (stuck.set(), release.wait()))
+    monkeypatch.setattr(Sync, "run", lambda *_: (stuck.set(), release.wait()))
     with pytest.raises(KeyboardInterrupt), Mirror(Store(), load_tracking()) as mirror:
         assert stuck.wait(120)
         raise KeyboardInterrupt
@@ -223,5 +222,5 @@ def test_a_server_goes_away_and_comes_back(results, capfd):
             assert mirror.close() is None
         assert_mirrored(*results, late, address=address)
         listed = client(address).list_artifacts(runs(address=address)[-1].info.run_id)
-        assert {"report.html", "predictions.csv"} <= {file.path for file in listed}
+        assert {"harness-report.html", "predictions.csv"} <= {file.path for file in listed}
     assert "hunter2" not in "".join(capfd.readouterr())

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import InputError
-from harness.tracking.entries import clip, safe_key
 from harness.tracking.settings import Tracking, load_tracking
+from harness.tracking.text import clip, safe_key
 
 ROOT = Path(__file__).parents[2]
 

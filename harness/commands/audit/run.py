@@ -84,7 +84,6 @@ def audit(
             ]
             rows = [asdict(verdict) for verdict in verdicts]
             store.put_audit(subject.setup.key, rows)
-            mirror.attach_audit(subject.setup.key, rows, None)
             same_data = [r for r in store.current() if r.setup.dataset == subject.setup.dataset]
             publish_report(same_data or results, store, mirror)
             deliver(mirror, console)

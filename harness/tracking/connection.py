@@ -1,0 +1,57 @@
+"""MLflow's public client, with the few calls that take more than a line."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from harness.tracking.database import prepared_address
+from harness.tracking.layout import KEY
+from harness.tracking.settings import Tracking
+
+RUNS_PER_PAGE = 200
+SLOWEST_BYTES_PER_SECOND = 50_000
+
+# MLflow's log lines quote the address with its credentials. Other threads still log.
+for handler in logging.getLogger("mlflow").handlers:
+    handler.addFilter(lambda record: record.threadName != "mlflow-mirror")
+
+
+class Connection:
+    def __init__(self, tracking: Tracking, heartbeat: Callable[[float], None]) -> None:
+        self._client, self._heartbeat = MlflowClient(prepared_address(tracking)), heartbeat
+
+    @property
+    def client(self) -> MlflowClient:
+        self._heartbeat(0)
+        return self._client
+
+    def runs(self, experiment: str, key: str | None = None) -> list[Run]:
+        """The active runs of one stored result, or of all, oldest first."""
+        wanted = f"tags.`{KEY}` = '{key}'" if key else f"tags.`{KEY}` != ''"
+        options = {"max_results": RUNS_PER_PAGE, "order_by": ["start_time ASC"]}
+        runs, token = [], None
+        while True:
+            page = self.client.search_runs([experiment], wanted, page_token=token, **options)
+            runs += page
+            if not (token := page.token):
+                return runs
+
+    def log(self, run: Run, metrics: Sequence[Metric], params: Mapping[str, str]) -> None:
+        pairs = [Param(*pair) for pair in params.items()]
+        self.client.log_batch(run.info.run_id, metrics, pairs, synchronous=True)
+
+    def tag(self, run: Run, tags: Mapping[str, str]) -> None:
+        pairs = [RunTag(*pair) for pair in tags.items()]
+        self.client.log_batch(run.info.run_id, tags=pairs, synchronous=True)
+
+    def upload(self, run: Run, files: Mapping[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            self._heartbeat(sum(map(len, files.values())) / SLOWEST_BYTES_PER_SECOND)
+            self._client.log_artifacts(run.info.run_id, folder)

@@ -1,0 +1,65 @@
+"""Finding or creating an experiment, also after it was deleted or its folder was moved."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mlflow.entities import Experiment, Run
+
+from harness.tracking.connection import Connection
+from harness.tracking.layout import KEY
+from harness.tracking.settings import Tracking, local_folder
+from harness.tracking.text import safe_key
+
+BESIDE_DATABASE = "harness.artifacts_beside_database"
+# Without it, MLflow opens an experiment on its page for language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+
+
+def open_experiment(
+    connection: Connection, tracking: Tracking, name: str, tags: Mapping[str, str]
+) -> str:
+    """The id of the active experiment with this name and these tags."""
+    client, root, location = connection.client, tracking.default_artifacts, tracking.artifacts
+    tags = _KIND | dict(tags)
+    found = client.get_experiment_by_name(name)
+    if found and found.lifecycle_stage != "active":
+        client.restore_experiment(found.experiment_id)
+    if found is None:
+        if root:
+            location, tags[BESIDE_DATABASE] = (root / safe_key(name)).as_uri(), "true"
+        return client.create_experiment(name, location, tags)
+    if root and BESIDE_DATABASE in found.tags:
+        folder = local_folder(found.artifact_location)
+        if folder and folder.parent.resolve() != root.resolve():
+            # MLflow's paths are absolute and fixed, so a copy would write into its original.
+            moved = open_experiment(connection, tracking, f"{name} (moving)", found.tags | tags)
+            for run in connection.runs(found.experiment_id):
+                _move_run(connection, run, moved, root / folder.name / run.info.run_id)
+            _set_aside(connection, found)
+            client.rename_experiment(moved, name)
+            return moved
+    for key in tags.keys() - found.tags.keys():
+        client.set_experiment_tag(found.experiment_id, key, tags[key])
+    return found.experiment_id
+
+
+def _move_run(connection: Connection, old: Run, experiment: str, files: Path) -> None:
+    """Its tags come last, so a run that is interrupted here is later replaced."""
+    client, info = connection.client, old.info
+    new = client.create_run(experiment, info.start_time, {KEY: old.data.tags[KEY]}, info.run_name)
+    history = [p for name in old.data.metrics for p in client.get_metric_history(info.run_id, name)]
+    connection.log(new, history, old.data.params)
+    if files.is_dir() and (folder := local_folder(new.info.artifact_uri)):
+        folder.parent.parent.mkdir(exist_ok=True)
+        files.rename(folder.parent)
+    client.set_terminated(new.info.run_id, info.status, info.end_time)
+    connection.tag(new, old.data.tags)
+    client.delete_run(info.run_id)
+
+
+def _set_aside(connection: Connection, experiment: Experiment) -> None:
+    """Free its name. It stays active only if it holds runs of the user's own."""
+    client, number = connection.client, experiment.experiment_id
+    client.rename_experiment(number, f"{experiment.name} (earlier, {number})")
+    if not client.search_runs([number], max_results=1):
+        client.delete_experiment(number)
