@@ -22,9 +22,7 @@ def ui(
 
     tracking, store = load_tracking(), Store()
     remote = tracking.tracking_uri.startswith(("http://", "https://"))
-    if not remote and not tracking.tracking_uri.startswith(
-        ("sqlite", "postgres", "mysql", "mssql")
-    ):
+    if not (remote or tracking.is_database):
         raise InputError(
             f"{tracking.shown} has its own interface: open the experiment "
             f"'{tracking.experiment}' there."

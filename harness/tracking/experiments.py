@@ -23,7 +23,13 @@ def open_experiment(
     tags = _KIND | dict(tags)
     found = client.get_experiment_by_name(name)
     if found and found.lifecycle_stage != "active":
+        # Restoring revives every run, the user's too, so it lasts only to free the name.
         client.restore_experiment(found.experiment_id)
+        try:
+            _free_name(connection, found)
+        finally:
+            client.delete_experiment(found.experiment_id)
+        found = None
     if found is None:
         if root:
             location, tags[BESIDE_DATABASE] = (root / safe_key(name)).as_uri(), "true"
@@ -35,7 +41,9 @@ def open_experiment(
             moved = open_experiment(connection, tracking, f"{name} (moving)", found.tags | tags)
             for run in connection.runs(found.experiment_id):
                 _move_run(connection, run, moved, root / folder.name / run.info.run_id)
-            _set_aside(connection, found)
+            _free_name(connection, found)
+            if not client.search_runs([found.experiment_id], max_results=1):
+                client.delete_experiment(found.experiment_id)
             client.rename_experiment(moved, name)
             return moved
     for key in tags.keys() - found.tags.keys():
@@ -57,9 +65,6 @@ def _move_run(connection: Connection, old: Run, experiment: str, files: Path) ->
     client.delete_run(info.run_id)
 
 
-def _set_aside(connection: Connection, experiment: Experiment) -> None:
-    """Free its name. It stays active only if it holds runs of the user's own."""
-    client, number = connection.client, experiment.experiment_id
-    client.rename_experiment(number, f"{experiment.name} (earlier, {number})")
-    if not client.search_runs([number], max_results=1):
-        client.delete_experiment(number)
+def _free_name(connection: Connection, experiment: Experiment) -> None:
+    number = experiment.experiment_id
+    connection.client.rename_experiment(number, f"{experiment.name} (earlier, {number})")

@@ -138,4 +138,4 @@ class Mirror:
             return _NO_ANSWER
         if "Failed to establish a new connection" in text or "Failed to resolve" in text:
             return "it cannot be reached"
-        return clip(text, 300).rstrip(".") or type(error).__name__
+        return clip(text, 700).rstrip(".") or type(error).__name__

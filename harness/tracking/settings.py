@@ -52,6 +52,10 @@ class Tracking(BaseModel):
         return f"{self.experiment}-folds"
 
     @property
+    def is_database(self) -> bool:
+        return self.tracking_uri.startswith(("sqlite", "postgres", "mysql", "mssql"))
+
+    @property
     def database(self) -> Path | None:
         """The file, when the address is a plain SQLite one."""
         plain = re.fullmatch(r"sqlite:///([^?]+)", self.tracking_uri)

@@ -19,6 +19,7 @@ from harness.tracking.mirror import Mirror
 from harness.tracking.reports import REPORT
 from harness.tracking.settings import load_tracking
 from support.results import make_catalogue, make_result, put_result
+from support.runs import mlflow_runs
 from support.tracking import assert_mirrored, client, cut, deliver, files, folds, runs, table
 
 LOG = Log(
@@ -165,9 +166,12 @@ def test_deleted_runs_and_experiments_come_back(store):
         mlflow.delete_run(run.info.run_id)
     assert deliver() is None
     assert_mirrored(result)
-    mlflow.delete_experiment(folds()[0].info.experiment_id)
-    assert deliver() is None
-    assert_mirrored(result)
+    for experiment in {run.info.experiment_id for run in runs() + folds()}:
+        mlflow.delete_experiment(experiment)
+        assert deliver() is None
+        assert_mirrored(result)
+    assert mlflow.get_run(theirs).info.lifecycle_stage == "deleted"
+    assert len(mlflow_runs()) == 6
 
 
 def test_a_lost_fold_leaves_no_stale_figure(store):
