@@ -24,6 +24,7 @@ def report(
     from harness.report.files import export_files
     from harness.report.page import write_report
     from harness.store.results import Store
+    from harness.tracking.mirror import replace_report
 
     store = Store()
     if not (stored := store.current()):
@@ -39,3 +40,5 @@ def report(
         raise InputError(
             f"Cannot write the report ({error}). Give --out or --export another place."
         ) from error
+    if behind := replace_report(store, out, [result.setup.key for result in stored]):
+        output.err.print(behind, style="yellow")

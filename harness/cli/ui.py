@@ -15,10 +15,11 @@ def ui(
     """Browse and compare the results in MLflow."""
     from harness.core.errors import InputError
     from harness.store.results import Store
+    from harness.tracking.layout import metric_names
     from harness.tracking.mirror import Mirror
     from harness.tracking.server import HOST, free_port, serving
     from harness.tracking.settings import load_tracking
-    from harness.tracking.view import ranking_link
+    from harness.tracking.view import ranking_view
 
     tracking, store = load_tracking(), Store()
     remote = tracking.tracking_uri.startswith(("http://", "https://"))
@@ -32,10 +33,13 @@ def ui(
             typer.echo(behind, err=True)
     if mirror.experiment_id is None:
         raise typer.Exit(1)
-    if not store.all_keys():
+    if newest := max(store.current(), key=lambda result: result.setup.created, default=None):
+        page = ranking_view(metric_names(newest)[0]).link(mirror.experiment_id)
+    else:
         typer.echo("This folder has no results yet. Try: harness run --grid quick", err=True)
+        page = f"#/experiments/{mirror.experiment_id}/runs"
     if remote:
-        typer.echo(ranking_link(tracking.shown, mirror.experiment_id))
+        typer.echo(f"{tracking.shown.rstrip('/')}/{page}")
         return
 
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
@@ -45,7 +49,7 @@ def ui(
     busy = f" (port {port} is not free)" if port not in (0, chosen) else ""
     typer.echo(f"Starting MLflow for {tracking.shown} on port {chosen}{busy}...", err=True)
     with suppress(KeyboardInterrupt), serving(tracking, chosen) as server:
-        typer.echo(ranking_link(f"http://{HOST}:{chosen}", mirror.experiment_id))
+        typer.echo(f"http://{HOST}:{chosen}/{page}")
         typer.echo("Ctrl-C stops it.", err=True)
         if status := server.wait():
             typer.echo(f"MLflow's server ended with status {status}.", err=True)

@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from harness.tracking.database import prepared_address
-from harness.tracking.layout import KEY
+from harness.tracking.layout import KEY, Point
 from harness.tracking.settings import Tracking
 
 RUNS_PER_PAGE = 200
@@ -23,6 +23,7 @@ for handler in logging.getLogger("mlflow").handlers:
 class Connection:
     def __init__(self, tracking: Tracking, heartbeat: Callable[[float], None]) -> None:
         self._client, self._heartbeat = MlflowClient(prepared_address(tracking)), heartbeat
+        self._experiment_tags: dict[str, dict[str, str]] = {}
 
     @property
     def client(self) -> MlflowClient:
@@ -40,13 +41,24 @@ class Connection:
             if not (token := page.token):
                 return runs
 
-    def log(self, run: Run, metrics: Sequence[Metric], params: Mapping[str, str]) -> None:
+    def log(self, run: Run, points: Sequence[Point], params: Mapping[str, str]) -> None:
+        metrics = [Metric(*point) for point in points]
         pairs = [Param(*pair) for pair in params.items()]
         self.client.log_batch(run.info.run_id, metrics, pairs, synchronous=True)
 
     def tag(self, run: Run, tags: Mapping[str, str]) -> None:
         pairs = [RunTag(*pair) for pair in tags.items()]
         self.client.log_batch(run.info.run_id, tags=pairs, synchronous=True)
+
+    def experiment_tags(self, experiment: str) -> dict[str, str]:
+        if experiment not in self._experiment_tags:
+            self._experiment_tags[experiment] = self.client.get_experiment(experiment).tags
+        return self._experiment_tags[experiment]
+
+    def tag_experiment(self, experiment: str, name: str, value: str) -> None:
+        if self.experiment_tags(experiment).get(name) != value:
+            self.client.set_experiment_tag(experiment, name, value)
+            self._experiment_tags[experiment][name] = value
 
     def upload(self, run: Run, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:

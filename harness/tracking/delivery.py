@@ -6,9 +6,10 @@ Each is written last, so whatever an interruption leaves is recognised and redon
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Mapping
 
-from mlflow.entities import Metric, Run
+from mlflow.entities import Dataset, DatasetInput, Run
 
 from harness.core.errors import InputError
 from harness.core.records import Result
@@ -18,7 +19,7 @@ from harness.tracking.experiments import open_experiment
 from harness.tracking.layout import ATTACHED, FIGURES, FOLD, LAYOUT, NOTE, PARENT, STAMP, SUPERSEDED
 from harness.tracking.reports import REPORT, StoredReport
 from harness.tracking.settings import Tracking, local_folder
-from harness.tracking.text import digest
+from harness.tracking.text import MAX_NAME, clip, digest
 
 
 class Delivery:
@@ -26,8 +27,8 @@ class Delivery:
 
     def __init__(self, tracking: Tracking, heartbeat: Callable[[float], None]) -> None:
         self.connection = connection = Connection(tracking, heartbeat)
-        self.main = open_experiment(connection, tracking, tracking.experiment, view.VIEW)
-        self.folds = open_experiment(connection, tracking, tracking.folds_experiment, {})
+        self.main = open_experiment(connection, tracking, tracking.experiment)
+        self.folds = open_experiment(connection, tracking, tracking.folds_experiment)
         self._user_tags = tracking.tags
 
     def deliver(
@@ -58,11 +59,13 @@ class Delivery:
 
         marks = {SUPERSEDED: str(superseded).lower(), LAYOUT: str(layout.VERSION)}
         main = main or self._create_configuration(result, marks)
-        fold_marks = marks | {PARENT: main.info.run_id}
-        note = {NOTE: layout.fold_note(result.setup, view.run_link(self.main, main.info.run_id))}
+        ranking, fold_list = self._views(result)
+        links = {result.setup.title: view.run_link(self.main, main.info.run_id)}
+        links |= {"Its folds": fold_list, "The ranking": ranking}
+        fold_marks, note = marks | {PARENT: main.info.run_id}, {NOTE: layout.link_row(links)}
         for outcome in outcomes:
             if fold := kept.get(layout.fold_id(outcome)):
-                self._retag(fold, fold_marks, note)
+                self._update_fold(result, outcome, fold, fold_marks, note)
             else:
                 self._create_fold(result, outcome, fold_marks | note)
 
@@ -71,12 +74,27 @@ class Delivery:
         files = {FIGURES: stamp, ATTACHED: digest(audit, report and report.file.name)}
         if final:
             tags |= self._update_files(result, main, files, audit, report)
-        self._retag(main, tags, {NOTE: layout.note(result, self._links(key, main, report))})
+        links = {"Its folds": fold_list, "The ranking": ranking} | self._report_link(main, report)
+        self._retag(main, tags, {NOTE: layout.note(result, links)})
         return final or (result.complete and files.items() <= main.data.tags.items())
 
     def supersede(self, key: str) -> None:
         for run in self.connection.runs(self.folds, key) + self.connection.runs(self.main, key):
             self._retag(run, {SUPERSEDED: "true"}, {})
+
+    def _views(self, result: Result) -> tuple[str, str]:
+        """Links to the ranking and to its list of folds, which get their saved views."""
+        names = layout.metric_names(result)
+        ranking = view.ranking_view(names[0])
+        folds = view.folds_view(result.setup.key, [*names, "fit_seconds"])
+        links = ranking.link(self.main), folds.link(self.folds)
+        self.connection.tag_experiment(self.main, *ranking.tag())
+        self.connection.tag_experiment(self.folds, *folds.tag())
+        back = "[Back to the ranking]"
+        # A description that the user wrote stays.
+        if self.connection.experiment_tags(self.folds).get(NOTE, back).startswith(back):
+            self.connection.tag_experiment(self.folds, NOTE, f"{back}({links[0]})")
+        return links
 
     def _retag(self, run: Run, tags: Mapping[str, str], extra: Mapping[str, str]) -> None:
         """Write `tags` and `extra`, but only when one of `tags` differs."""
@@ -92,12 +110,30 @@ class Delivery:
 
     def _create_fold(self, result: Result, outcome: layout.Outcome, marks: dict[str, str]) -> None:
         start, end = layout.span(outcome)
-        tags = self._user_tags | layout.fold_tags(result.setup, outcome) | marks
-        run = self.connection.client.create_run(self.folds, start, tags)
-        metrics = [Metric(*point) for point in layout.fold_points(result, outcome)]
-        self.connection.log(run, metrics, layout.fold_params(result.setup, outcome))
+        figures = layout.fold_figures(result, outcome)
+        tags = layout.fold_tags(result.setup, outcome) | layout.figure_tags(result, figures)
+        run = self.connection.client.create_run(self.folds, start, self._user_tags | tags | marks)
+        points = [(*pair, end, 0) for pair in figures.items()] + layout.curve_points(outcome)
+        self.connection.log(run, points, layout.fold_params(result.setup, outcome))
         self.connection.upload(run, artifacts.fold_files(outcome, result.catalogue))
         self.connection.client.set_terminated(run.info.run_id, layout.fold_status(outcome), end)
+
+    def _update_fold(
+        self,
+        result: Result,
+        outcome: layout.Outcome,
+        run: Run,
+        marks: dict[str, str],
+        note: dict[str, str],
+    ) -> None:
+        """An earlier release may have had fewer metrics, or decided ties in another way."""
+        figures, now = layout.fold_figures(result, outcome), int(time.time() * 1000)
+        tags = layout.figure_tags(result, figures)
+        if not tags.items() <= run.data.tags.items():
+            changed = figures.items() - run.data.metrics.items()
+            self.connection.log(run, [(*pair, now, 0) for pair in changed], {})
+            self.connection.upload(run, artifacts.fold_files(outcome, result.catalogue))
+        self._retag(run, tags | marks, note)
 
     def _update_summary(self, result: Result, run: Run, draft: bool) -> dict[str, str]:
         """Its metrics, status and, unless a draft, tables. Returns the tags that say so."""
@@ -107,11 +143,18 @@ class Delivery:
         wanted = (f"{stamp} draft", layout.status(result, draft=True)) if draft else finished
         if (run.data.tags.get(STAMP), run.info.status) in (wanted, finished):
             return {}
-        self.connection.log(run, [Metric(*point) for point in layout.points(result)], {})
+        setup, figures = result.setup, layout.figures(result)
+        self.connection.log(run, layout.points(result, figures, run.data.metrics), {})
+        if not run.inputs.dataset_inputs:
+            # MLflow's Datasets filter lists these.
+            name, source = clip(setup.dataset.label, MAX_NAME), setup.dataset.model_dump_json()
+            dataset = Dataset(name, setup.dataset_digest[:8], "harness", source)
+            self.connection.client.log_inputs(run.info.run_id, [DatasetInput(dataset)])
         tables = {} if draft else artifacts.configuration_tables(result)
         self.connection.upload(run, artifacts.setup_file(result) | tables)
         self.connection.client.set_terminated(run.info.run_id, wanted[1], layout.span(*outcomes)[1])
-        return self._user_tags | layout.tags(result) | {STAMP: wanted[0]}
+        tags = layout.tags(result) | layout.figure_tags(result, figures)
+        return self._user_tags | tags | {STAMP: wanted[0]}
 
     def _update_files(
         self,
@@ -134,13 +177,12 @@ class Delivery:
         earlier = {name: "not checked" for name in run.data.tags if name.startswith("audit.")}
         return stamps | earlier | layout.audit_tags(audit)
 
-    def _links(self, key: str, run: Run, report: StoredReport | None) -> dict[str, str]:
-        links = {"Its folds": view.result_link(self.folds, key)}
-        if report and report.keeper and not local_folder(run.info.artifact_uri):
-            links[f"The run that holds {REPORT}"] = view.result_link(self.main, report.keeper)
-        elif report:
-            links[REPORT] = f"{view.run_link(self.main, run.info.run_id)}/artifacts"
-        return links
+    def _report_link(self, run: Run, report: StoredReport | None) -> dict[str, str]:
+        if report is None:
+            return {}
+        if report.keeper and not local_folder(run.info.artifact_uri):
+            return {f"The run that holds {REPORT}": view.result_link(self.main, report.keeper)}
+        return {REPORT: f"{view.run_link(self.main, run.info.run_id)}/artifacts"}
 
 
 def _fold_state(run: Run) -> tuple[str | None, str | None, str]:

@@ -1,6 +1,5 @@
 """Finding or creating an experiment, also after it was deleted or its folder was moved."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from mlflow.entities import Experiment, Run
@@ -11,16 +10,11 @@ from harness.tracking.settings import Tracking, local_folder
 from harness.tracking.text import safe_key
 
 BESIDE_DATABASE = "harness.artifacts_beside_database"
-# Without it, MLflow opens an experiment on its page for language models.
-_KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
-def open_experiment(
-    connection: Connection, tracking: Tracking, name: str, tags: Mapping[str, str]
-) -> str:
-    """The id of the active experiment with this name and these tags."""
+def open_experiment(connection: Connection, tracking: Tracking, name: str) -> str:
+    """The id of the active experiment with this name."""
     client, root, location = connection.client, tracking.default_artifacts, tracking.artifacts
-    tags = _KIND | dict(tags)
     found = client.get_experiment_by_name(name)
     if found and found.lifecycle_stage != "active":
         # Restoring revives every run, the user's too, so it lasts only to free the name.
@@ -31,6 +25,8 @@ def open_experiment(
             client.delete_experiment(found.experiment_id)
         found = None
     if found is None:
+        # Without it, MLflow opens an experiment on its page for language models.
+        tags = {"mlflow.experimentKind": "custom_model_development"}
         if root:
             location, tags[BESIDE_DATABASE] = (root / safe_key(name)).as_uri(), "true"
         return client.create_experiment(name, location, tags)
@@ -38,16 +34,16 @@ def open_experiment(
         folder = local_folder(found.artifact_location)
         if folder and folder.parent.resolve() != root.resolve():
             # MLflow's paths are absolute and fixed, so a copy would write into its original.
-            moved = open_experiment(connection, tracking, f"{name} (moving)", found.tags | tags)
+            moved = open_experiment(connection, tracking, f"{name} (moving)")
             for run in connection.runs(found.experiment_id):
                 _move_run(connection, run, moved, root / folder.name / run.info.run_id)
+            for tag in found.tags.items():
+                connection.tag_experiment(moved, *tag)
             _free_name(connection, found)
             if not client.search_runs([found.experiment_id], max_results=1):
                 client.delete_experiment(found.experiment_id)
             client.rename_experiment(moved, name)
             return moved
-    for key in tags.keys() - found.tags.keys():
-        client.set_experiment_tag(found.experiment_id, key, tags[key])
     return found.experiment_id
 
 
@@ -56,7 +52,7 @@ def _move_run(connection: Connection, old: Run, experiment: str, files: Path) ->
     client, info = connection.client, old.info
     new = client.create_run(experiment, info.start_time, {KEY: old.data.tags[KEY]}, info.run_name)
     history = [p for name in old.data.metrics for p in client.get_metric_history(info.run_id, name)]
-    connection.log(new, history, old.data.params)
+    connection.log(new, [(p.key, p.value, p.timestamp, p.step) for p in history], old.data.params)
     if files.is_dir() and (folder := local_folder(new.info.artifact_uri)):
         folder.parent.parent.mkdir(exist_ok=True)
         files.rename(folder.parent)

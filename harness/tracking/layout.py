@@ -2,16 +2,19 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from harness.analysis.export import cell
 from harness.analysis.summary import summarise
 from harness.core.records import Failure, Fold, Result, Setup
-from harness.evaluation.metrics import fold_metrics
+from harness.evaluation.metrics import fold_metrics, metrics_of
 from harness.tracking.text import MAX_NAME, clip, digest, safe_key, texts
 
-VERSION = 1
+VERSION = 2
+COMPARED_METRICS = 7
+"""As many as MLflow's Compare page shows. Scrolling for more moves values but not their names."""
 LAYOUT = "harness.layout"
 KEY = "harness.key"
 """Ties a run to a stored result. Runs without it are never touched."""
@@ -117,14 +120,40 @@ def params(result: Result) -> dict[str, str]:
     return texts(values)
 
 
-def points(result: Result) -> list[Point]:
-    """All at step 0, where the newest value counts and MLflow compares runs with bars."""
-    now = int(time.time() * 1000)
-    return [
-        (name, float(value), now, 0)
+def figures(result: Result) -> dict[str, float]:
+    """The numbers of its row in `harness results`."""
+    return {
+        name: value
         for name, value in summarise(result).items()
         if isinstance(value, float) or name.startswith("folds_")
-    ]
+    }
+
+
+def metric_names(result: Result) -> list[str]:
+    """The metric that ranks, then the others that a ranking of this data shows."""
+    first, *others = metrics_of(result)
+    return [first.name, *(metric.name for metric in others if metric.tabulated(result.catalogue))]
+
+
+def points(result: Result, figures: Mapping[str, float], held: Collection[str]) -> list[Point]:
+    """The deciding figures, and those `held` already, as MLflow cannot take a metric back.
+
+    All are at step 0, where the newest value counts and MLflow compares runs with bars.
+    """
+    first, *others = metric_names(result)
+    names = [first, f"{first}_low", f"{first}_high", *others]
+    names += ["fit_seconds", "chance"][: max(COMPARED_METRICS - len(names), 0)]
+    now = int(time.time() * 1000)
+    wanted = dict.fromkeys([*names, *held])
+    return [(name, float(figures[name]), now, 0) for name in wanted if name in figures]
+
+
+def figure_tags(result: Result, figures: Mapping[str, float]) -> dict[str, str]:
+    """MLflow's tables show a metric with 16 digits, so each figure is also a rounded tag."""
+    found, first = {name: cell(value) for name, value in figures.items()}, metric_names(result)[0]
+    if f"{first}_low" in found:
+        found["interval"] = f"{found[f'{first}_low']} to {found[f'{first}_high']}"
+    return found
 
 
 def tags(result: Result) -> dict[str, str]:
@@ -163,8 +192,11 @@ def note(result: Result, links: Mapping[str, str]) -> str:
             f"**{result.status.capitalize()}: {len(result.folds)} of {result.folds_expected} "
             f"folds are done, and {len(result.failures)} failed.**"
         )
-    lines.append(" · ".join(f"[{_escaped(text)}]({link})" for text, link in links.items()))
-    return clip("\n\n".join(lines))
+    return clip("\n\n".join([*lines, link_row(links)]))
+
+
+def link_row(links: Mapping[str, str]) -> str:
+    return " · ".join(f"[{_escaped(text)}]({link})" for text, link in links.items())
 
 
 def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
@@ -181,16 +213,19 @@ def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
     return texts(values)
 
 
-def fold_points(result: Result, outcome: Outcome) -> list[Point]:
-    """Curves get a prefix: their `accuracy` is on the training side, and must not be confused."""
-    if not isinstance(outcome, Fold):
-        return []
-    end = span(outcome)[1]
-    found = [(*pair, end, 0) for pair in fold_metrics(outcome, result).items()]
-    for name, curve in outcome.log.curves.items():
-        key = safe_key(f"epoch_{name}")
-        found += [(key, y, end, epoch) for epoch, y in enumerate(curve, 1)]
-    return found
+def fold_figures(result: Result, outcome: Outcome) -> dict[str, float]:
+    return fold_metrics(outcome, result) if isinstance(outcome, Fold) else {}
+
+
+def curve_points(outcome: Outcome) -> list[Point]:
+    """With a prefix, since a curve's `accuracy` is on the training side."""
+    _, end = span(outcome)
+    curves = outcome.log.curves if isinstance(outcome, Fold) else {}
+    return [
+        (safe_key(f"epoch_{name}"), value, end, epoch)
+        for name, curve in curves.items()
+        for epoch, value in enumerate(curve, 1)
+    ]
 
 
 def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
@@ -198,10 +233,6 @@ def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
     own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
     marks = {NAME: clip(name, MAX_NAME), FOLD: fold_id(outcome), STAMP: fold_stamp(outcome)}
     return texts(own) | identity_tags(setup) | marks
-
-
-def fold_note(setup: Setup, link: str) -> str:
-    return f"A fold of [{_escaped(setup.title)}]({link})."
 
 
 def _name(setup: Setup) -> str:

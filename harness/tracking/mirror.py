@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from harness.store.results import Store
-from harness.tracking.settings import QUIET, Tracking
-from harness.tracking.sync import Sync
+from harness.tracking.settings import QUIET, Tracking, load_tracking
+from harness.tracking.sync import FOLDER, Sync
 from harness.tracking.text import clip
 
 PAUSE_SECONDS = 2
@@ -139,3 +139,12 @@ class Mirror:
         if "Failed to establish a new connection" in text or "Failed to resolve" in text:
             return "it cannot be reached"
         return clip(text, 700).rstrip(".") or type(error).__name__
+
+
+def replace_report(store: Store, report: Path, keys: Iterable[str]) -> str | None:
+    """Give a new report to the runs, if this folder has any. Returns what `Mirror.close` does."""
+    if not (store.home / FOLDER).exists():
+        return None
+    with Mirror(store, load_tracking()) as mirror:
+        mirror.attach(report, keys)
+        return mirror.close()

@@ -18,6 +18,7 @@ from harness.tracking.text import digest
 if TYPE_CHECKING:
     from harness.tracking.delivery import Delivery
 
+FOLDER = "tracking"
 LOCK_SECONDS = 100
 
 
@@ -29,7 +30,7 @@ class Sync:
     ) -> None:
         self._store, self._tracking, self._heartbeat = store, tracking, heartbeat
         self._recheck = recheck or tracking.database is None
-        folder = store.home / "tracking"
+        folder = store.home / FOLDER
         # Shuts out other processes in this folder. The system frees it when its holder dies.
         self._lock = FileLock(folder / "lock", timeout=LOCK_SECONDS)
         self._last_state = folder / "delivered"

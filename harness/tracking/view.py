@@ -1,43 +1,72 @@
-"""Addresses inside MLflow's web interface, and the saved view that ranks the configurations."""
+"""Addresses inside MLflow's web interface, and the saved views that they open.
+
+An address cannot choose columns, so each view is stored as a tag of its experiment. The views
+show figures from tags, which are rounded, and sort by metrics, which are not.
+"""
 
 import json
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from harness.tracking.layout import KEY
 from harness.tracking.text import digest
 
-_WIDTHS = {
-    "attributes.`Run Name`": 340,
-    "metrics.`balanced_accuracy`": 160,
-    "metrics.`accuracy`": 90,
-    "metrics.`chance`": 80,
-    "metrics.`balanced_accuracy_low`": 175,
-    "metrics.`balanced_accuracy_high`": 180,
-    "metrics.`accuracy_std`": 110,
-    "metrics.`fit_seconds`": 100,
-    "params.`dataset`": 150,
-    "params.`simulated`": 90,
-    "params.`grouping`": 200,
-    "tags.`folds`": 70,
-}
-_STATE = {
-    "searchFilter": "tags.superseded = 'false'",
-    "orderByKey": "metrics.`balanced_accuracy`",
-    "orderByAsc": False,
-    "selectedColumns": list(_WIDTHS)[1:],
-    "columnOrder": list(_WIDTHS),
-    "columnWidths": _WIDTHS,
-}
 # Without it, the menus are those for language models.
 _MENUS = "workflowType=machine_learning"
-_NAME = f"ranking-{digest(_STATE)[:6]}"
-VIEW = {f"mlflow.sharedViewState.{_NAME}": json.dumps(_STATE)}
-"""The experiment tag that holds the view. Columns cannot be chosen in the address itself."""
 
 
-def ranking_link(server: str, experiment: str) -> str:
-    query = f"viewStateShareKey={_NAME}&{_MENUS}"
-    return f"{server.rstrip('/')}/#/experiments/{experiment}/runs?{query}"
+@dataclass(frozen=True)
+class View:
+    title: str
+    search: str
+    order_by: str
+    ascending: bool
+    widths: dict[str, int]
+    """Its columns after the run's name, with their widths in pixels."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.title}-{digest(self)[:6]}"
+
+    def tag(self) -> tuple[str, str]:
+        widths = {"attributes.`Run Name`": 200} | self.widths
+        state = {
+            "searchFilter": self.search,
+            "orderByKey": self.order_by,
+            "orderByAsc": self.ascending,
+            "selectedColumns": list(self.widths),
+            "columnOrder": list(widths),
+            "columnWidths": widths,
+        }
+        return f"mlflow.sharedViewState.{self.name}", json.dumps(state)
+
+    def link(self, experiment: str) -> str:
+        return f"#/experiments/{experiment}/runs?viewStateShareKey={self.name}&{_MENUS}"
+
+
+def ranking_view(metric: str) -> View:
+    """The current configurations, with the highest value of this metric first."""
+    widths = {
+        "params.`method`": 250,
+        "params.`patcher`": 190,
+        "params.`dataset`": 150,
+        f"tags.`{metric}`": 150,
+        "tags.`interval`": 140,
+        "tags.`chance`": 80,
+        "tags.`status`": 110,
+        "tags.`folds`": 70,
+        "tags.`audit`": 100,
+        "tags.`fit_seconds`": 110,
+        "params.`simulated`": 90,
+        "params.`grouping`": 250,
+    }
+    return View("ranking", "tags.superseded = 'false'", f"metrics.`{metric}`", False, widths)
+
+
+def folds_view(key: str, figures: list[str]) -> View:
+    """The folds of one stored result, in the order in which they ran."""
+    widths = {"params.`method`": 250} | {f"tags.`{name}`": 150 for name in figures}
+    return View("folds", f"tags.`{KEY}` = '{key}'", "attributes.start_time", True, widths)
 
 
 def run_link(experiment: str, run: str) -> str:

@@ -13,13 +13,14 @@ import pytest
 from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
+from harness.analysis.summary import summarise
 from harness.core.method import Log
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 from harness.tracking.reports import REPORT
 from harness.tracking.settings import load_tracking
 from support.results import make_catalogue, make_result, put_result
-from support.runs import mlflow_runs
+from support.runs import command, mlflow_runs
 from support.tracking import assert_mirrored, client, cut, deliver, files, folds, runs, table
 
 LOG = Log(
@@ -87,6 +88,29 @@ def test_a_configuration_and_its_folds(store):
     assert table(first, "predictions.csv") == rows[: len(pairs[0][0])]
 
 
+@pytest.mark.parametrize(
+    ("classes", "last"),
+    [("ab", ("fit_seconds", "chance")), ("abc", ("period_error", "pair_order"))],
+)
+def test_a_run_has_seven_metrics_and_every_figure_as_a_tag(store, classes, last):
+    result = stored(store, "a", 0.8, catalogue=make_catalogue(tuple(classes), ordered=True))
+    deliver()
+    (main,), row = runs(), summarise(result)
+    deciding = [f"balanced_accuracy{end}" for end in ("", "_low", "_high")]
+    names = [*deciding, "accuracy", "sample_accuracy", *last]
+    assert main.data.metrics == {name: row[name] for name in names}
+    for name in *names, "accuracy_std", "score_seconds", "period_error", "folds_expected":
+        assert float(main.data.tags[name]) == pytest.approx(row[name], abs=5e-5)
+    assert [each.dataset.name for each in main.inputs.dataset_inputs] == ["toy"]
+
+
+def test_the_report_command_replaces_the_runs_report(store):
+    Path("old.html").write_text("old")
+    deliver(Path("old.html"), [stored(store, method, 0.8) for method in "ab"])
+    assert command("report", "--out", "new.html").code == 0
+    assert [files(run)[REPORT] for run in runs()] == [Path("new.html").read_bytes()] * 2
+
+
 def test_a_second_run_writes_nothing(store):
     results = [make_result("a", 0.8, repeats=1), cut(make_result("b", 0.7), 2, failed=1)]
     Path("report.html").write_text("<p>ranking")
@@ -125,7 +149,9 @@ def test_incomplete_failed_and_extended_results_stay_one_run(store):
         assert_mirrored(grown)
         (main,) = runs()
         assert (main.info.run_id, main.info.run_name) == (first.info.run_id, "a | tiles | toy")
-        assert main.data.metrics["folds_done"] == len(grown.folds) == len(table(main, "folds.csv"))
+        assert (
+            int(main.data.tags["folds_done"]) == len(grown.folds) == len(table(main, "folds.csv"))
+        )
 
 
 def test_a_result_that_was_stopped_early_says_so(store):
@@ -182,7 +208,7 @@ def test_a_lost_fold_leaves_no_stale_figure(store):
     deliver()
     (main,), (fold,) = runs(), folds()
     assert main.data.metrics["accuracy"] == fold.data.metrics["accuracy"]
-    assert "accuracy_std" not in main.data.metrics
+    assert "accuracy_std" not in main.data.tags
 
 
 def test_a_damaged_result_does_not_hold_up_the_others(store):

@@ -78,7 +78,7 @@ def test_the_client_may_be_cut_off_after_any_write(workdir, monkeypatch):
 
         return call
 
-    for name in "create_run", "log_batch", "log_artifacts", "set_terminated":
+    for name in "create_run", "log_batch", "log_inputs", "log_artifacts", "set_terminated":
         monkeypatch.setattr(MlflowClient, name, fragile(getattr(MlflowClient, name)))
     whole = make_result("a", 0.8, repeats=1)
     protocol = HoldOut(repeats=whole.setup.protocol.repeats).record()
@@ -118,9 +118,10 @@ def test_folds_arrive_while_the_mirror_is_open(workdir, monkeypatch):
         until(lambda: mirror.experiment_id)
         put_result(store, cut(result, 2))
         mirror.update(result.setup.key)
-        until(lambda: len(folds()) == 2)
+        until(lambda: runs() and "harness.stamp" in runs()[0].data.tags)
+        assert len(folds()) == 2
         (draft,) = runs()
-        assert (draft.info.status, draft.data.metrics["folds_done"]) == ("SCHEDULED", 2)
+        assert (draft.info.status, draft.data.tags["folds_done"]) == ("SCHEDULED", "2")
         assert "confusion.png" not in files(draft)
     assert runs()[0].info.status == "KILLED" and "confusion.png" in files(runs()[0])
 

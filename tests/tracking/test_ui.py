@@ -60,10 +60,10 @@ def test_the_link_ranks_the_configurations_and_two_can_be_compared(workdir, page
         names = page.get_by_role("link", name=re.compile(r"\| tiles \| toy"))
         expect(names).to_have_text([f"{m} | tiles | toy" for m in ("best", "middle", "worst")])
         for row, result in enumerate([results[1], results[0], results[2]]):
-            cell = page.locator(f'[row-index="{row}"] [col-id="metrics.`accuracy`"]')
-            expect(cell).to_have_text(re.compile(r"\d"))
+            cell = page.locator(f'[row-index="{row}"] [col-id="tags.`balanced_accuracy`"]')
+            expect(cell).to_have_text(re.compile(r"^\d\.\d{4}$"))
             assert float(cell.inner_text()) == pytest.approx(
-                summarise(result)["accuracy"], abs=0.01
+                summarise(result)["balanced_accuracy"], abs=5e-5
             )
         for row in 0, 1:
             page.locator(f'[row-index="{row}"] .ag-selection-checkbox').first.click()
@@ -75,6 +75,7 @@ def test_the_link_ranks_the_configurations_and_two_can_be_compared(workdir, page
 
 @pytest.mark.acceptance
 def test_a_server_gets_only_a_link_and_ctrl_c_leaves_no_process(workdir):
+    put_result(Store(), make_result("b", 0.8, repeats=1))
     with running_ui(0, signal.SIGINT) as link:
         server = link.partition("/#")[0]
         elsewhere = Path("elsewhere")
