@@ -1,11 +1,12 @@
 """Finding or creating an experiment, also after it was deleted or its folder was moved."""
 
+import shutil
 from pathlib import Path
 
 from mlflow.entities import Experiment, Run
 
 from harness.tracking.connection import Connection
-from harness.tracking.layout import KEY
+from harness.tracking.layout import ATTACHED, KEY
 from harness.tracking.settings import Tracking, local_folder
 from harness.tracking.text import safe_key
 
@@ -14,7 +15,7 @@ BESIDE_DATABASE = "harness.artifacts_beside_database"
 
 def open_experiment(connection: Connection, tracking: Tracking, name: str) -> str:
     """The id of the active experiment with this name."""
-    client, root, location = connection.client, tracking.default_artifacts, tracking.artifacts
+    client, root, location = connection.client, tracking.mlruns, tracking.artifacts
     found = client.get_experiment_by_name(name)
     if found and found.lifecycle_stage != "active":
         # Restoring revives every run, the user's too, so it lasts only to free the name.
@@ -27,7 +28,7 @@ def open_experiment(connection: Connection, tracking: Tracking, name: str) -> st
     if found is None:
         # Without it, MLflow opens an experiment on its page for language models.
         tags = {"mlflow.experimentKind": "custom_model_development"}
-        if root:
+        if root and not location:
             location, tags[BESIDE_DATABASE] = (root / safe_key(name)).as_uri(), "true"
         return client.create_experiment(name, location, tags)
     if root and BESIDE_DATABASE in found.tags:
@@ -53,12 +54,13 @@ def _move_run(connection: Connection, old: Run, experiment: str, files: Path) ->
     new = client.create_run(experiment, info.start_time, {KEY: old.data.tags[KEY]}, info.run_name)
     history = [p for name in old.data.metrics for p in client.get_metric_history(info.run_id, name)]
     connection.log(new, [(p.key, p.value, p.timestamp, p.step) for p in history], old.data.params)
-    if files.is_dir() and (folder := local_folder(new.info.artifact_uri)):
-        folder.parent.parent.mkdir(exist_ok=True)
-        files.rename(folder.parent)
+    if (files / "artifacts").is_dir():
+        client.log_artifacts(new.info.run_id, str(files / "artifacts"))
     client.set_terminated(new.info.run_id, info.status, info.end_time)
-    connection.tag(new, old.data.tags)
+    # The report is attached again, which makes it a hard link and not a copy.
+    connection.tag(new, {name: tag for name, tag in old.data.tags.items() if name != ATTACHED})
     client.delete_run(info.run_id)
+    shutil.rmtree(files, ignore_errors=True)
 
 
 def _free_name(connection: Connection, experiment: Experiment) -> None:

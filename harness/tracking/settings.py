@@ -69,9 +69,9 @@ class Tracking(BaseModel):
         return (self._folder / Path(self.artifact_location).expanduser()).as_uri()
 
     @property
-    def default_artifacts(self) -> Path | None:
-        """The folder beside an SQLite file, unless the settings name another place."""
-        return self.database.parent / "mlruns" if self.database and not self.artifacts else None
+    def mlruns(self) -> Path | None:
+        """The default place for artifacts, beside an SQLite file."""
+        return self.database.parent / "mlruns" if self.database else None
 
     def redact(self, text: str) -> str:
         """A library's message, without the credentials of this or any other address."""

@@ -105,7 +105,7 @@ class Sync:
         """While this is as the last delivery left it, an SQLite store lacks nothing."""
         tracking, files = self._tracking, list[Path]()
         if database := tracking.database:
-            artifacts = tracking.default_artifacts or local_folder(tracking.artifacts or "")
+            artifacts = local_folder(tracking.artifacts or "") or tracking.mlruns
             files = [database, Path(f"{database}-wal"), *(artifacts.glob("*") if artifacts else [])]
         release = version("forensic-harness"), layout.VERSION
         return digest(results, _stats(files), tracking.experiment, release)
