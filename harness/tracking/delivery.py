@@ -16,7 +16,7 @@ from harness.core.records import Result
 from harness.tracking import artifacts, layout, view
 from harness.tracking.connection import Connection
 from harness.tracking.experiments import open_experiment
-from harness.tracking.layout import ATTACHED, FIGURES, FOLD, LAYOUT, NOTE, PARENT, STAMP, SUPERSEDED
+from harness.tracking.layout import ATTACHED, FIGURES, FOLD, LAYOUT, NOTE, STAMP, SUPERSEDED
 from harness.tracking.reports import REPORT, StoredReport
 from harness.tracking.settings import Tracking, local_folder
 from harness.tracking.text import MAX_NAME, clip, digest
@@ -27,8 +27,9 @@ class Delivery:
 
     def __init__(self, tracking: Tracking, heartbeat: Callable[[float], None]) -> None:
         self.connection = connection = Connection(tracking, heartbeat)
-        self.main = open_experiment(connection, tracking, tracking.experiment)
-        self.folds = open_experiment(connection, tracking, tracking.folds_experiment)
+        new_ids: dict[str, str] = {}
+        self.main = open_experiment(connection, tracking, tracking.experiment, new_ids)
+        self.folds = open_experiment(connection, tracking, tracking.folds_experiment, new_ids)
         self._user_tags = tracking.tags
 
     def deliver(
@@ -62,7 +63,8 @@ class Delivery:
         ranking, fold_list = self._views(result)
         links = {result.setup.title: view.run_link(self.main, main.info.run_id)}
         links |= {"Its folds": fold_list, "The ranking": ranking}
-        fold_marks, note = marks | {PARENT: main.info.run_id}, {NOTE: layout.link_row(links)}
+        fold_marks = marks | {layout.PARENT: main.info.run_id, layout.PARENT_EXPERIMENT: self.main}
+        note = {NOTE: layout.link_row(links)}
         for outcome in outcomes:
             if fold := kept.get(layout.fold_id(outcome)):
                 self._update_fold(result, outcome, fold, fold_marks, note)

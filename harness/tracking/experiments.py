@@ -13,8 +13,10 @@ from harness.tracking.text import safe_key
 BESIDE_DATABASE = "harness.artifacts_beside_database"
 
 
-def open_experiment(connection: Connection, tracking: Tracking, name: str) -> str:
-    """The id of the active experiment with this name."""
+def open_experiment(
+    connection: Connection, tracking: Tracking, name: str, new_ids: dict[str, str]
+) -> str:
+    """The id of the active experiment with this name. `new_ids` collects those of moved runs."""
     client, root, location = connection.client, tracking.mlruns, tracking.artifacts
     found = client.get_experiment_by_name(name)
     if found and found.lifecycle_stage != "active":
@@ -35,9 +37,9 @@ def open_experiment(connection: Connection, tracking: Tracking, name: str) -> st
         folder = local_folder(found.artifact_location)
         if folder and folder.parent.resolve() != root.resolve():
             # MLflow's paths are absolute and fixed, so a copy would write into its original.
-            moved = open_experiment(connection, tracking, f"{name} (moving)")
+            moved = open_experiment(connection, tracking, f"{name} (moving)", new_ids)
             for run in connection.runs(found.experiment_id):
-                _move_run(connection, run, moved, root / folder.name / run.info.run_id)
+                _move_run(connection, run, moved, root / folder.name / run.info.run_id, new_ids)
             for tag in found.tags.items():
                 connection.tag_experiment(moved, *tag)
             _free_name(connection, found)
@@ -48,7 +50,9 @@ def open_experiment(connection: Connection, tracking: Tracking, name: str) -> st
     return found.experiment_id
 
 
-def _move_run(connection: Connection, old: Run, experiment: str, files: Path) -> None:
+def _move_run(
+    connection: Connection, old: Run, experiment: str, files: Path, new_ids: dict[str, str]
+) -> None:
     """Its tags come last, so a run that is interrupted here is later replaced."""
     client, info = connection.client, old.info
     new = client.create_run(experiment, info.start_time, {KEY: old.data.tags[KEY]}, info.run_name)
@@ -57,8 +61,10 @@ def _move_run(connection: Connection, old: Run, experiment: str, files: Path) ->
     if (files / "artifacts").is_dir():
         client.log_artifacts(new.info.run_id, str(files / "artifacts"))
     client.set_terminated(new.info.run_id, info.status, info.end_time)
+    new_ids[info.run_id] = new.info.run_id
     # The report is attached again, which makes it a hard link and not a copy.
-    connection.tag(new, {name: tag for name, tag in old.data.tags.items() if name != ATTACHED})
+    tags = {name: new_ids.get(tag, tag) for name, tag in old.data.tags.items() if name != ATTACHED}
+    connection.tag(new, tags)
     client.delete_run(info.run_id)
     shutil.rmtree(files, ignore_errors=True)
 

@@ -27,6 +27,7 @@ ATTACHED = "harness.attached"
 """Digests of what a run's figures show, and of its audit and report."""
 SUPERSEDED = "superseded"
 PARENT = "configuration_run"
+PARENT_EXPERIMENT = "configuration_experiment"
 NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
 

@@ -151,6 +151,7 @@ def test_a_copied_folder_leaves_its_original_alone(results, tmp_path_factory, mo
     put_result(Store(), replace(results[0], folds=results[0].folds[5:]))
     assert deliver() is None
     assert_mirrored(*results)
+    assert f"/{runs()[0].info.experiment_id}/runs/" in folds()[0].data.tags["mlflow.note.content"]
     assert runs()[0].data.tags["mine"] == "looks good"
     assert client().get_run(theirs).info.lifecycle_stage == "active"
     assert len(mlflow_runs()) == (1 + 10) + (1 + 5) + 1
