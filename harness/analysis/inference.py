@@ -158,15 +158,12 @@ def paired_difference(first: GroupScores, second: GroupScores) -> Difference:
     return Difference(mean, error, _degrees_of_freedom(weights))
 
 
-def step_down(p_values: ArrayLike, hypotheses: ArrayLike) -> np.ndarray:
-    """Holm's procedure: the factor that each p-value is multiplied by, in the order given.
-
-    `hypotheses` counts those that can still be true at each step, from the smallest p-value on.
-    """
+def holm_factors(p_values: ArrayLike) -> np.ndarray:
+    """The factor that Holm's procedure puts on each p-value, in the order given."""
     p = np.asarray(p_values, float)
     order = np.argsort(p, kind="stable")
     factors = np.empty(len(p))
-    factors[order] = np.maximum.accumulate(p[order] * np.asarray(hypotheses)) / p[order]
+    factors[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)) / p[order]
     return factors
 
 

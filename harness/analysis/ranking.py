@@ -6,7 +6,7 @@ from functools import cached_property
 from math import comb
 from typing import Any
 
-from harness.analysis.inference import ALPHA, Difference, Interval, step_down
+from harness.analysis.inference import ALPHA, Difference, Interval, holm_factors
 from harness.analysis.scores import Scores
 from harness.analysis.summary import chance, comparable, summarise
 from harness.core.records import Result
@@ -129,13 +129,11 @@ class Ranking:
         if (best := self.best) is None:
             return {}
         found = {e: d for e in self.scored if e is not best and (d := best.scores.minus(e.scores))}
-        # The best was chosen by its score, so any pair of those that are left could be this pair.
-        pairs_left = [comb(left + 1, 2) for left in range(len(found), 0, -1)]
-        factors = step_down([difference.p for difference in found.values()], pairs_left).tolist()
+        factors = holm_factors([difference.p for difference in found.values()]).tolist()
         return {e: Comparison(best, e, found[e], f) for e, f in zip(found, factors, strict=True)}
 
     def compare(self, first: RankedResult, second: RankedResult) -> Comparison | None:
-        """None when their folds differ."""
+        """None when their folds differ. A pair without the best is adjusted for every pair."""
         if (difference := first.scores.minus(second.scores)) is None:
             return None
         adjustment: float = comb(len(self.scored), 2)

@@ -44,9 +44,8 @@ def paragraph(ranking: Ranking) -> str:
         sentences.append("Configurations that were clearly behind the best were stopped early.")
     if len(ranking.scored) > 1:
         sentences += [
-            "Comparisons with the best method have Holm's step-down adjustment over the pairs "
-            "among the configurations not yet told from it, and other pairs have Bonferroni's; "
-            "the interval of a difference has the same adjustment as its p-value.",
+            "Comparisons with the best method have Holm's adjustment, and other pairs have "
+            "Bonferroni's over all pairs; an interval has the same adjustment as its p-value.",
             "The best of several scores on the same folds is an optimistic estimate of its "
             "method's accuracy on new data.",
         ]

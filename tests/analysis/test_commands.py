@@ -51,10 +51,12 @@ def test_results_in_every_format(store):
     assert f"{100 * rows[0]['balanced_accuracy']:.1f}" in run("results").stdout
 
 
-def test_compare_adjusts_over_the_pairs_that_are_left(store):
+def test_compare_adjusts_over_the_results_that_are_left(store):
     rows = json.loads(run("compare", "--format", "json").stdout)
     assert len(rows) == 3
-    assert min(row["p_holm"] for row in rows) == pytest.approx(3 * min(row["p"] for row in rows))
+    clearest = min(rows, key=lambda row: row["p"])
+    assert clearest["p_holm"] / clearest["p"] == pytest.approx(2)
+    assert rows[2]["p_holm"] == pytest.approx(min(3 * rows[2]["p"], 1))
     filters = ["--data", "toy", "--method", "lbp-svm", "--method", "glcm-svm"]
     (row,) = json.loads(run("compare", *filters, "--format", "json").stdout)
     assert (row["second_method"], row["p_holm"]) == ("glcm-svm", row["p"])

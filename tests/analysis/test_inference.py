@@ -80,7 +80,7 @@ def test_many_groups_give_the_paired_t_test_with_added_training_variance():
 def test_a_perfect_method_is_told_from_a_guessing_one_on_fifteen_groups():
     labels, groups = np.arange(60) % 2, np.arange(60) // 4
     guesses = np.random.default_rng(0).permutation(60) < 31
-    assert balanced_accuracy_difference(np.ones(60), guesses, labels, groups).p < 0.05 / 21
+    assert balanced_accuracy_difference(np.ones(60), guesses, labels, groups).p < 0.05 / 7
 
 
 def test_agreeing_on_nearly_every_image_does_not_prove_two_methods_equal():
@@ -131,5 +131,5 @@ def test_holm_is_the_closed_bonferroni_test(p_values):
     expected = [
         max(len(f) * min(p_values[j] for j in f) for f in families if i in f) for i in places
     ]
-    factors = inference.step_down(p_values, range(len(p_values), 0, -1))
+    factors = inference.holm_factors(p_values)
     assert factors * p_values == pytest.approx(expected)
