@@ -92,7 +92,7 @@ def _test_results(ranking: Ranking) -> Iterator[str]:
     if beaten := [other for other in tests if tests[other].verdict == "better"]:
         yield f"{best.name} beats {beaten[0].marked_name} by {difference_text(tests[beaten[0]])}."
     if beaten[1:]:
-        yield f"It also beats {names(beaten[1:])}."
+        yield f"{best.name} also beats {names(beaten[1:])}."
     if better := [other for other in tests if tests[other].verdict == "worse"]:
         yield f"On the folds that they share, {best.name} loses to {names(better)}."
     if unpaired := [e for e in ranking.scored if e is not best and e not in tests]:

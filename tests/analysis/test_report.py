@@ -47,7 +47,7 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     assert {"brightness", "glcm-svm"} <= set(" ".join(rows.all_inner_texts()).split())
     page.get_by_text("Show all 94").click()
     assert rows.count() == 94
-    for width in (1600, 390):
+    for width in (1600, 1024, 390):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         for numbers in (".ranking .score", ".significance td", ".confusion td"):
