@@ -12,7 +12,7 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """One page of an image file. None exists for a page past the pixel limit."""
+    """One page of an image file. Creating one refuses a page past the pixel limit."""
 
     height: int
     width: int
@@ -45,7 +45,7 @@ def truncated() -> Unreadable:
     return Unreadable("the file is truncated; copy it again from its source")
 
 
-def exotic(what: str) -> Unreadable:
+def unsupported(what: str) -> Unreadable:
     return Unreadable(f"{what} cannot be read; save it as an 8- or 16-bit TIFF or PNG")
 
 

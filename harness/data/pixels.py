@@ -34,7 +34,7 @@ class Origin:
     plugin: Shipped[Dataset] | None
     channel: Channel
     key: str
-    """Before the dash, which images; after it, a part that changes whenever one of them does."""
+    """`SOURCE-STATE`: which images, and a digest that changes with any of them or a reader."""
 
     @classmethod
     def of(
@@ -81,6 +81,12 @@ def pixel_hash(image: np.ndarray) -> bytes:
     return hashed.digest()
 
 
+def copies(pixels: Pixels) -> np.ndarray:
+    """For each image, the first one that has the same pixels."""
+    _, first, inverse = np.unique(pixels.hashes.view("V32"), return_index=True, return_inverse=True)
+    return first[inverse.ravel()]
+
+
 def _stamp(path: str) -> tuple[int, ...]:
     try:
         stat = Path(path).stat()
@@ -115,14 +121,15 @@ def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any
     hashes, previews = bytearray(), list[np.ndarray]()
 
     def images() -> Iterator[np.ndarray]:
-        for future in _ahead(partial(decode, *item) for item in wanted):
+        for future in _in_threads(partial(decode, *item) for item in wanted):
             try:
                 image, hashed = future.result()
             except InputError as error:
                 problems.append(str(error))
             if not problems:
                 hashes.extend(hashed)
-                previews.extend([] if previews else [_shrunk(image)])
+                if not previews:
+                    previews.append(_preview(image))
                 yield image
 
     index = write_pack(stream, images())
@@ -151,8 +158,8 @@ def _renderer(dataset: Dataset) -> Callable[[int], np.ndarray]:
     return render
 
 
-def _ahead(calls: Iterable[Callable[[], T]]) -> Iterator[Future[T]]:
-    """In order, with only a few images in memory at once."""
+def _in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[Future[T]]:
+    """Run the calls in threads and yield them in order, with few images in memory at once."""
     threads = min(cores(), 8)
     with ThreadPoolExecutor(threads) as executor:
         window: deque[Future[T]] = deque()
@@ -163,7 +170,7 @@ def _ahead(calls: Iterable[Callable[[], T]]) -> Iterator[Future[T]]:
         yield from window
 
 
-def _shrunk(image: np.ndarray) -> np.ndarray:
+def _preview(image: np.ndarray) -> np.ndarray:
     from PIL import Image
 
     step = max(1, max(image.shape) // (4 * PREVIEW_SIDE))

@@ -8,8 +8,8 @@ from harness.commands.audit.permutation import permute
 from harness.commands.audit.verdict import Verdict
 from harness.core.errors import bullets
 from harness.core.records import Catalogue
-from harness.data.catalogue import copies
 from harness.data.decode import probe
+from harness.data.pixels import copies
 from harness.planning.dataset import LoadedDataset
 
 PERMUTATIONS = 499

@@ -15,7 +15,7 @@ from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows
 from harness.data.formats.jpeg_tables import tables_digest
 from harness.data.formats.markers import require_end
-from harness.data.header import Header, dots_per_inch, exotic, require_page, truncated
+from harness.data.header import Header, dots_per_inch, require_page, truncated, unsupported
 
 # `Image.open` would apply Pillow's pixel limit, which can be lifted only for the whole process.
 OPENERS: dict[bytes, Callable[[BinaryIO], ImageFile]] = {
@@ -56,7 +56,7 @@ def _open(file: BinaryIO) -> tuple[ImageFile, Header]:
         if file.seek(0, os.SEEK_END) < offset + stride * image.height:
             raise truncated()
     if getattr(image, "is_animated", False):
-        raise exotic(f"an animated {image.format}")
+        raise unsupported(f"an animated {image.format}")
     dpi = dots_per_inch(*image.info.get("dpi", (0, 0)))
     mode = MODES.get(image.mode, image.mode)
     return image, Header(image.height, image.width, 8, str(image.format), mode, dpi, tables)

@@ -10,7 +10,7 @@ import numpy as np
 from harness.core.channel import Channel
 from harness.data.colour import Colours, flatten
 from harness.data.formats.markers import require_end
-from harness.data.header import Header, dots_per_inch, exotic, require_page, truncated
+from harness.data.header import Header, dots_per_inch, require_page, truncated, unsupported
 
 MODES = {0: "grey", 2: "RGB", 3: "palette", 4: "grey+alpha", 6: "RGB+alpha"}
 END = b"IEND\xae\x42\x60\x82"
@@ -26,7 +26,7 @@ def headers(file: BinaryIO) -> list[Header]:
             across, down, metric = struct.unpack(">IIB4x", _take(file, length + 4))
             dpi = dots_per_inch(across * 0.0254, down * 0.0254) if metric else None
         elif kind == b"acTL":
-            raise exotic("an animated PNG")
+            raise unsupported("an animated PNG")
         else:
             file.seek(length + 4, os.SEEK_CUR)
     require_end(file, END)

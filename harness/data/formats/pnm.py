@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows
-from harness.data.header import Header, Unreadable, exotic, require_page, truncated
+from harness.data.header import Header, Unreadable, require_page, truncated, unsupported
 
 _NUMBER = rb"(?:\s|#[^\r\n]*[\r\n])+(\d+)"
 _BILEVEL = re.compile(rb"P([14])" + _NUMBER * 2 + rb"()\s")
@@ -33,10 +33,10 @@ def _open(file: BinaryIO) -> tuple[Header, Colours, bool]:
     start = file.read(_LONGEST_HEADER)
     match = _BILEVEL.match(start) or _LEVELS.match(start)
     if match is None:
-        raise ValueError("its PNM header is incomplete")
+        raise truncated()
     kind, width, height, peak = (int(number or 1) for number in match.groups())
     if not 0 < peak < 65536:
-        raise exotic(f"a PNM file with a maximum value of {peak}")
+        raise unsupported(f"a PNM file with a maximum value of {peak}")
     mode = ("RGB", "bilevel", "grey")[kind % 3]
     header = Header(height, width, 16 if peak > 255 else 8, "PNM", mode)
     if kind > 3:
@@ -45,7 +45,7 @@ def _open(file: BinaryIO) -> tuple[Header, Colours, bool]:
             raise truncated()
         file.seek(end)
         if re.match(rb"\s*P[1-6]\s", file.read(8)):
-            raise exotic("a PNM file of several images")
+            raise unsupported("a PNM file of several images")
     file.seek(match.end())
     return header, Colours(("RGB", "inverted", "grey")[kind % 3], peak), kind > 3
 

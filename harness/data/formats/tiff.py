@@ -14,7 +14,14 @@ from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows, flatten
 from harness.data.formats.jpeg_tables import tables_digest
 from harness.data.formats.tiff_colours import colours_of
-from harness.data.header import Header, Unreadable, dots_per_inch, exotic, require_page, truncated
+from harness.data.header import (
+    Header,
+    Unreadable,
+    dots_per_inch,
+    require_page,
+    truncated,
+    unsupported,
+)
 
 MAX_PAGES = 10_000
 WHOLE_BYTES = 1 << 26
@@ -54,7 +61,7 @@ def _open(file: BinaryIO) -> TiffFile:
 
 @lru_cache(maxsize=64)
 def _known_pages(*identity: int) -> list[int]:
-    """Room for the indices of a file's real pages, lest each page of a stack parse all others."""
+    """A list to keep the indices of a file's real pages in, so that they are found only once."""
     return []
 
 
@@ -67,9 +74,9 @@ def _real_pages(tiff: TiffFile) -> list[TiffPage]:
         raise truncated()
     pages = [page.aspage() for page in tiff.pages]
     if pages[0].is_dng or (pages[0].is_reduced and pages[0].subifds):
-        raise exotic("a raw file, whose first image is a preview,")
+        raise unsupported("a raw file, whose first image is a preview,")
     if pages[0].is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count:
-        raise exotic("an ImageJ stack without a directory for each page")
+        raise unsupported("an ImageJ stack without a directory for each page")
     # Some writers mark their only image as reduced.
     return [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
 
@@ -102,7 +109,7 @@ def _check_data(page: TiffPage) -> None:
     known = page.compression in FAX or page.compression in TIFF.DECOMPRESSORS
     if not known or page.compression == COMPRESSION.OJPEG:
         name = getattr(page.compression, "name", page.compression)
-        raise exotic(f"a TIFF with {name} compression")
+        raise unsupported(f"a TIFF with {name} compression")
     offsets, counts = np.array(page.dataoffsets), np.array(page.databytecounts)
     # tifffile would fill a missing strip or tile with black.
     if len(offsets) < np.prod(page.chunked) or not (offsets.all() and counts.all()):

@@ -4,19 +4,19 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffPage
 
 from harness.data.colour import Colours
-from harness.data.header import exotic
+from harness.data.header import unsupported
 
 
 def colours_of(page: TiffPage) -> Colours:
     depth = page.bitspersample
     if page.sampleformat not in (SAMPLEFORMAT.UINT, SAMPLEFORMAT.VOID):
-        raise exotic("a TIFF of signed or floating-point samples")
+        raise unsupported("a TIFF of signed or floating-point samples")
     if not isinstance(depth, int) or depth > 16:
-        raise exotic(f"a TIFF of {depth} bits a sample")
+        raise unsupported(f"a TIFF of {depth} bits a sample")
     if page.imagedepth > 1:
-        raise exotic("a TIFF volume")
+        raise unsupported("a TIFF volume")
     if depth > 1 and "PhotometricInterpretation" not in page.tags:
-        raise exotic("a TIFF that does not say whether 0 is black or white")
+        raise unsupported("a TIFF that does not say whether 0 is black or white")
 
     peak, alpha, premultiplied = 2**depth - 1, None, False
     first_extra = page.samplesperpixel - len(page.extrasamples)
@@ -40,7 +40,9 @@ def colours_of(page: TiffPage) -> Colours:
         case PHOTOMETRIC.PALETTE if alpha is None and page.colormap is not None:
             return _palette(page.colormap.T, depth)
     name = getattr(page.photometric, "name", page.photometric)
-    raise exotic(f"a TIFF in the colour space {name}, with {page.samplesperpixel} samples a pixel,")
+    raise unsupported(
+        f"a TIFF in the colour space {name}, with {page.samplesperpixel} samples a pixel,"
+    )
 
 
 def _palette(entries: np.ndarray, depth: int) -> Colours:
