@@ -6,8 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from os import PathLike, fspath
 from os.path import splitext
+from traceback import walk_tb
 from typing import BinaryIO, Protocol, get_args
 
 import numpy as np
@@ -15,7 +17,7 @@ import numpy as np
 from harness.core.channel import Channel
 from harness.core.errors import InputError, suggest
 from harness.data.header import Header as Header
-from harness.data.header import Unreadable, exotic
+from harness.data.header import Unreadable, unsupported
 from harness.data.suffixes import RAW
 
 SIGNATURES = re.compile(
@@ -24,6 +26,9 @@ SIGNATURES = re.compile(
     re.DOTALL,
 )
 """Each group is named after its module in `formats`. A file's content decides, not its name."""
+DECODERS = {"PIL": "pillow", "imagecodecs": "imagecodecs", "tifffile": "tifffile"}
+"""Each library's module and package."""
+PROGRAM_ERRORS = (AttributeError, NameError, TypeError)
 
 
 class Reader(Protocol):
@@ -55,9 +60,9 @@ def _opened(path: str | PathLike[str]) -> Iterator[tuple[Reader, BinaryIO]]:
             if not start:
                 raise Unreadable("the file is empty; copy it again from its source")
             if splitext(fspath(path))[1].lower() in RAW:  # noqa: PTH122
-                raise exotic("a camera's raw file")
+                raise unsupported("a camera's raw file")
             if (match := SIGNATURES.match(start)) is None:
-                raise exotic("a file that is not TIFF, PNG, JPEG, BMP, PNM, GIF or WebP")
+                raise unsupported("a file that is not TIFF, PNG, JPEG, BMP, PNM, GIF or WebP")
             file.seek(0)
             yield _reader(match.lastgroup), file
     except Unreadable as error:
@@ -66,16 +71,30 @@ def _opened(path: str | PathLike[str]) -> Iterator[tuple[Reader, BinaryIO]]:
         raise InputError(f"{path}: there is not enough free memory to decode it") from None
     except ImportError:
         raise
-    except Exception as error:  # Decoders raise every kind of error on damaged data.
-        if isinstance(error, OSError) and error.filename:
-            raise InputError(f"{path}: cannot be opened: {error.strerror}") from None
-        if isinstance(error, NotImplementedError):
-            raise InputError(f"{path}: {exotic(f'this kind of file ({error})')}") from None
-        raise InputError(
-            f"{path}: the file is damaged or truncated ({error}); copy it again from its source"
-        ) from error
+    except Exception as error:
+        raise InputError(f"{path}: {_cause(error)}") from error
     finally:
         _reading.now = False
+
+
+def _cause(error: Exception) -> str:
+    """A file is called damaged only when a decoder itself objects to its data."""
+    if isinstance(error, OSError) and error.errno:
+        return f"cannot be opened: {error.strerror}"
+    if isinstance(error, NotImplementedError):
+        return str(unsupported(f"this kind of file ({error})"))
+    *_, (frame, _) = walk_tb(error.__traceback__)
+    # Compiled decoders leave no frame, but have error classes of their own.
+    modules = frame.f_globals.get("__name__", ""), type(error).__module__
+    by_decoder = any(module.partition(".")[0] in DECODERS for module in modules)
+    if by_decoder and not isinstance(error, PROGRAM_ERRORS):
+        return f"the file is damaged or truncated ({error}); copy it again from its source"
+    versions = ", ".join(f"{name} {version(name)}" for name in DECODERS.values())
+    return (
+        f"the reader failed with {type(error).__name__}: {error}. If other programs open the "
+        f"file, the fault is in harness or its libraries ({versions}): reinstall forensic-harness "
+        "in a new environment, and report the error if it remains"
+    )
 
 
 @cache
@@ -94,11 +113,11 @@ def _reader(name: str | None) -> Reader:
     return png if name == "png" else pnm
 
 
-def _is_not_ours(record: logging.LogRecord) -> bool:
-    """Drops the decoders' remarks, which name no file, but only during our own reads."""
+def _outside_our_reads(record: logging.LogRecord) -> bool:
+    """Hide the decoders' log messages during our own reads: they name no file."""
     return not getattr(_reading, "now", False)
 
 
 _reading = threading.local()
 for _library in ("imagecodecs", "tifffile"):
-    logging.getLogger(_library).addFilter(_is_not_ours)
+    logging.getLogger(_library).addFilter(_outside_our_reads)

@@ -243,8 +243,26 @@ def test_a_flipped_bit_in_a_png_is_refused(tmp_path):
     assert "damaged" in refusal(read_image, tmp_path / "a.png")
 
 
+@pytest.mark.parametrize("fault", [AttributeError, TypeError, ValueError, KeyError, RuntimeError])
+def test_a_fault_in_a_reader_is_not_blamed_on_the_file(tmp_path, monkeypatch, fault):
+    def broken(page):
+        raise fault("a bug")
+
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    monkeypatch.setattr(tiff, "colours_of", broken)
+    message = refusal(read_image, tmp_path / "a.tif")
+    assert "damaged" not in message
+    assert fault.__name__ in message and f"tifffile {tifffile.__version__}" in message
+
+
+def test_a_library_that_lacks_a_function_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    monkeypatch.delattr(tifffile.TiffPage, "aspage")
+    assert "reinstall" in refusal(read_image, tmp_path / "a.tif")
+
+
 @pytest.mark.parametrize("call", [probe, read_image])
-def test_exotic_files_are_refused_with_their_cause(tmp_path, call):
+def test_unsupported_files_are_refused_with_their_cause(tmp_path, call):
     tifffile.imwrite(tmp_path / "float.tif", GREY.astype(np.float32))
     tifffile.imwrite(tmp_path / "wide.tif", GREY.astype(np.uint32))
     tifffile.imwrite(tmp_path / "lab.tif", RGB, photometric="cielab")
