@@ -12,7 +12,7 @@ from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
 from harness.data.decode import probe, read_image
-from harness.data.listing import image_files
+from harness.data.files import image_files
 from harness.data.pack import widen
 from harness.data.pixels import pixel_hash
 from harness.evaluation.decision import TIE, answer_shares, decide, fuse

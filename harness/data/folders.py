@@ -1,69 +1,97 @@
-"""Finding the images in a folder, and reading labels and groups from where they lie."""
+"""Reading labels and groups from the folders that images lie in."""
 
-import os
-import unicodedata
-from collections.abc import Iterator
+import re
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from harness.core.dataset import Record
-from harness.core.errors import InputError
-from harness.core.spelling import tidy
-from harness.data.suffixes import READABLE, REFUSED
+from harness.core.errors import InputError, bullets
+from harness.core.spelling import key_form, tidy
+from harness.data.files import FolderItem, walk
 
-MAX_IMAGES = 2_000_000
-JUNK_FOLDERS = frozenset(
-    {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"}
-    | {"lost+found", "mlruns", "mlartifacts"}
+FORMATS = "TIFF, PNG, JPEG, BMP, PNM, GIF or WebP"
+_SPLIT = re.compile(
+    r"\d*(train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?|holdout)(set|data|images)?"
 )
 
 
-def folder_records(root: Path) -> list[Record]:
-    """`label/image` or `label/group/.../image`. An image outside any subfolder has no class."""
-    records = []
-    for name, path in walk(root):
-        label, *rest = name.split("/")
-        if rest:
-            group = tidy(rest[0]) if len(rest) > 1 else None
-            records.append(Record(name, tidy(label), group, path=path))
-    if not records:
+def folder_records(root: Path) -> tuple[list[Record], list[str]]:
+    """Of `label/image` and `label/group/.../image`, and the names of all that is left out.
+
+    Folders such as `train` and `test` are neither classes nor groups, but the column `split`.
+    """
+    items = walk(root)
+    if broken := [item.name for item in items if item.kind == "broken link"]:
         raise InputError(
-            f"{root}: no subfolder holds an image (TIFF, PNG, JPEG, BMP, PNM, GIF or WebP). "
+            f"{root}: these links lead nowhere. Restore or mount what they point to, or remove "
+            f"them:{bullets(broken)}"
+        )
+    splits = _top_splits(root, items)
+    records, left_out = [], []
+    unknown: dict[str, str] = {}
+    for item in items:
+        folders = item.name.split("/")[:-1]
+        columns = {}
+        if folders and folders[0] in splits:
+            columns["split"] = folders.pop(0)
+        elif len(folders) > 1 and _is_split(folders[1]):
+            columns["split"] = folders.pop(1)
+        if folders and item.kind == "image":
+            group = tidy(folders[1]) if len(folders) > 1 else None
+            records.append(Record(item.name, tidy(folders[0]), group, None, item.path, columns))
+        else:
+            left_out.append(item.name)
+        if folders and item.kind == "unknown":
+            unknown.setdefault(tidy(folders[0]), item.name)
+    labels = {record.label for record in records}
+    if lost := [
+        f"{label} (holds {name})" for label, name in unknown.items() if label not in labels
+    ]:
+        raise InputError(
+            f"{root}: these classes have no file that ends like an image ({FORMATS}). Convert "
+            "their files without loss, or list them in a manifest.csv if only the ending is "
+            f"unusual. If a folder is no class, move it away:{bullets(lost)}"
+        )
+    if not records:
+        where = f"no subfolder of {', '.join(splits)}" if splits else "no subfolder"
+        raise InputError(
+            f"{root}: {where} holds an image ({FORMATS}). "
             "Put each class in a subfolder, or add a manifest.csv with the columns path and label."
         )
-    return records
+    return records, left_out
 
 
-def walk(root: Path) -> list[tuple[str, Path]]:
-    """The relative name and the path of each image at any depth, sorted by name."""
-    found = []
-    for name, path in _images(root, "", frozenset()):
-        found.append((record_name(name), path))
-        if len(found) > MAX_IMAGES:
-            raise InputError(f"{root}: past the limit of {MAX_IMAGES:,} images; use a part of it")
-    return sorted(found)
+def folder_groups(records: Sequence[Record]) -> list[str] | None:
+    """For a manifest's images: the first level of folders that divides a class into groups."""
+    paths = [[f for f in r.name.split("/")[:-1] if not _is_split(f)] for r in records]
+    for level in range(max(map(len, paths))):
+        folders = [path[level] if level < len(path) else "" for path in paths]
+        per_class: dict[str, set[str]] = {}
+        for record, folder in zip(records, folders, strict=True):
+            if folder:
+                per_class.setdefault(record.label, set()).add(folder)
+        # Two folders at the top are kinds of image, such as `flat` and `natural`.
+        if max(map(len, per_class.values())) >= (2 if level else 3):
+            return folders
+    return None
 
 
-def record_name(relative: str) -> str:
-    """Printable and the same on every system, even where the bytes on disk are not UTF-8."""
-    return unicodedata.normalize("NFC", os.fsencode(relative).decode(errors="backslashreplace"))
+@cache
+def _is_split(folder: str) -> bool:
+    return bool(_SPLIT.fullmatch(key_form(folder)))
 
 
-def _images(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
-    real = folder.resolve()
-    if real in above:  # A link to a folder that contains it.
-        return
-    try:
-        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
-    files = {}
-    for entry in entries:
-        if not entry.is_dir():
-            stem, dot, ending = entry.name.lower().rpartition(".")
-            files[entry.name] = stem, dot + ending.strip()
-        elif entry.name.lower() not in JUNK_FOLDERS:
-            yield from _images(folder / entry.name, f"{prefix}{entry.name}/", above | {real})
-    converted = {stem for stem, suffix in files.values() if suffix in READABLE}
-    for name, (stem, suffix) in files.items():
-        if suffix in READABLE or (suffix in REFUSED and stem not in converted):
-            yield prefix + name, folder / name
+def _top_splits(root: Path, items: Sequence[FolderItem]) -> list[str]:
+    """The top folders that divide the data, as `train` and `test` do, instead of naming a class."""
+    images = (item.name for item in items if item.kind != "other" and "/" in item.name)
+    tops = sorted({name.partition("/")[0] for name in images})
+    splits = [top for top in tops if _is_split(top)]
+    if len(splits) < min(2, len(tops)):
+        return []
+    if others := [top for top in tops if top not in splits]:
+        raise InputError(
+            f"{root}: the classes are read from the folders below {', '.join(splits)}, so it is "
+            f"unclear what these are. Move each into one of those, or away:{bullets(others)}"
+        )
+    return splits

@@ -12,12 +12,12 @@ from harness.core.dataset import Record
 from harness.core.errors import InputError, bullets, suggest
 from harness.core.spelling import folded, tidy
 from harness.data.dates import naive
-from harness.data.folders import MAX_IMAGES, folder_records, walk
-from harness.data.grouping import groups_by
+from harness.data.files import MAX_IMAGES, walk
+from harness.data.folders import folder_records
+from harness.data.grouping import SUBFOLDERS, evident_groups, groups_by
 from harness.data.manifest import manifest_records
 
 UNGROUPED = "each image is its own group"
-_JUNK = re.compile(r"\._.*|\.ds_store|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _MANIFEST = re.compile(r"manifest\.(csv(\.csv|\.txt)?|tsv|xlsx?|ods)", re.IGNORECASE)
 
 
@@ -27,6 +27,8 @@ class Listing:
     """Sorted by name. Either all have a group, or none has."""
     grouping: str
     """Where the groups come from, in words."""
+    left_out: tuple[str, ...] = ()
+    """The files and empty folders that were in the folder given, and are not used."""
 
 
 def list_records(source: Path, group_by: str | None = None) -> Listing:
@@ -36,9 +38,19 @@ def list_records(source: Path, group_by: str | None = None) -> Listing:
         raise InputError(f"{source}: there is no such folder or manifest")
     manifest = _manifest_in(source) if source.is_dir() else source
     if manifest is None:
-        return _checked(str(source), folder_records(source), "subfolders", group_by)
-    records = manifest_records(manifest, check_groups=group_by is None)
-    return _checked(str(manifest), records, "column 'group'", group_by)
+        records, left_out = folder_records(source)
+        listing = _checked(str(source), records, SUBFOLDERS, group_by)
+        return replace(listing, left_out=tuple(left_out))
+    records, grouping = manifest_records(manifest, check_groups=group_by is None), "column 'group'"
+    if group_by is None and not any(record.group for record in records):
+        groups, grouping = evident_groups(manifest, records)
+        records = [replace(r, group=group) for r, group in zip(records, groups, strict=True)]
+    listing = _checked(str(manifest), records, grouping, group_by)
+    if not source.is_dir():
+        return listing
+    used = {record.name for record in records}
+    unlisted = (i.name for i in walk(source) if i.kind != "other" and i.name not in used)
+    return replace(listing, left_out=tuple(unlisted))
 
 
 def listing_of(records: Iterable[Record], group_by: str | None = None) -> Listing:
@@ -77,22 +89,6 @@ def class_order(listing: Listing, order: Sequence[str] = ()) -> tuple[tuple[str,
         if all(a[1] <= b[0] and a[0] < b[1] for a, b in pairwise(spans)):
             return tuple(label for *_, label in spans), True
     return tuple(labels), False
-
-
-def image_files(paths: Sequence[Path]) -> list[Path]:
-    """The files given, and the images at any depth of the folders given, each once."""
-    if missing := [str(path) for path in paths if not path.exists()]:
-        raise InputError(f"There is no such file or folder:{bullets(missing)}")
-    files: dict[Path, Path] = {}
-    for path in paths:
-        if len(paths) > 1 and _JUNK.fullmatch(path.name):  # As a shell's `*` brings it along.
-            continue
-        found = [file for _, file in walk(path)] if path.is_dir() else [path]
-        if not found:
-            raise InputError(f"{path}: the folder holds no image")
-        for file in found:
-            files.setdefault(file.absolute(), file)
-    return list(files.values())
 
 
 def _manifest_in(folder: Path) -> Path | None:

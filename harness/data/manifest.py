@@ -9,7 +9,7 @@ from harness.core.dataset import Record
 from harness.core.errors import InputError, bullets
 from harness.core.spelling import folded, tidy
 from harness.data.dates import parse_times
-from harness.data.folders import MAX_IMAGES, record_name
+from harness.data.files import MAX_IMAGES, record_name
 from harness.data.table import read_table
 
 

@@ -1,4 +1,4 @@
-"""The endings of image files, in lower case."""
+"""The endings of files, in lower case."""
 
 READABLE = frozenset(
     {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".dib", ".gif", ".webp"}
@@ -9,4 +9,11 @@ RAW = frozenset(
 )
 """Most of these are TIFF files, in which a TIFF reader would find only the preview."""
 REFUSED = RAW | {".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".psd", ".exr", ".fits", ".pcx"}
-"""Images all the same: they are listed, so as to be refused by name and not lost in silence."""
+"""Images that cannot be read. They are listed, so that each is refused by name."""
+NOT_IMAGES = frozenset(
+    {".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".doc", ".docx"}
+    | {".json", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".ini", ".html", ".tex", ".bib"}
+    | {".py", ".ipynb", ".m", ".r", ".sh", ".db", ".md5", ".sha256"}
+    | {"license", "licence", "copyright", "copying", "readme"}  # Names without an ending.
+)
+"""Notes, tables and scripts. A file with an ending in none of these sets may be an image."""

@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness.core.errors import bullets
 from harness.core.text import counted, duration, visible
 from harness.planning.configuration import Configuration
 from harness.planning.estimates import slowness
@@ -112,10 +113,13 @@ def _about_data(first: Configuration) -> list[RenderableType]:
         ),
         f"  {len(catalogue.names):,} images ({shape}, {pack.bits}-bit, {setup.channel})",
         f"  {len(catalogue.classes)} {kind}: {classes}",
-        f"  {len(catalogue.group_names):,} groups: {setup.grouping}",
+        f"  {len(catalogue.group_names):,} groups: {visible(setup.grouping)}",
         f"  {setup.protocol}, seed {setup.seed}; the first fold has {len(split.train):,} training"
         f"{withheld} and {len(split.test):,} test images",
     ]
+    if left_out := first.data.listing.left_out:
+        names = bullets([f"  {visible(name)}" for name in left_out], most=20)
+        lines.append(f"  Left out (not an image, in no class or not in the manifest):{names}")
     if setup.protocol.repeats > 1 and len(tests) == setup.protocol.per_repeat:
         lines.append("  The groups can be divided in only one way, so the repeats share folds.")
     return lines

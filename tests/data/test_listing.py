@@ -4,11 +4,11 @@ from datetime import datetime
 import pytest
 
 from harness import InputError, Record
-from harness.data import folders
+from harness.data import files
+from harness.data.files import image_files
 from harness.data.listing import (
     UNGROUPED,
     class_order,
-    image_files,
     list_records,
     listing_of,
     regroup,
@@ -39,6 +39,49 @@ def test_subfolders_are_classes_and_junk_is_not(workdir):
     ]
     assert all(r.path.is_absolute() and r.path.is_file() for r in listing.records)
     assert (listing.grouping, groups(listing)) == (UNGROUPED, [None, None])
+    assert listing.left_out == ("a/x.NEF", "notes/readme.txt", "overview.png")
+
+
+@pytest.mark.parametrize("name", ["x.HIF", "x.fts", "x.MPO", "x.pdf", "p1/x.0001", "x"])
+def test_a_class_of_unknown_files_is_refused(tmp_path, name):
+    with pytest.raises(
+        InputError, match=rf"no file that ends like an image.*\n  c \(holds c/{name}"
+    ):
+        list_records(tree(tmp_path, "a/x.png", "b/x.png", f"c/{name}"))
+
+
+def test_unknown_files_and_empty_classes_are_named(tmp_path):
+    (tree(tmp_path, "a/x.png", "a/y.HIF", "b/x.png") / "c").mkdir()
+    assert list_records(tmp_path).left_out == ("a/y.HIF", "c/")
+
+
+@pytest.mark.parametrize("name", ["c", "a/page2", "a/y.png"])
+@pytest.mark.parametrize("circular", [False, True])
+def test_a_link_to_nowhere_is_refused(tmp_path, name, circular):
+    link = tree(tmp_path, "a/x.png", "b/x.png") / name
+    link.symlink_to(link if circular else tmp_path / "unmounted")
+    with pytest.raises(InputError, match=f"lead nowhere.*\n  {name}"):
+        list_records(tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["{split}/{label}/{rest}", "{label}/{split}/{rest}"])
+@pytest.mark.parametrize("splits", [["train", "val", "test"], ["Training Set", "Test_set"]])
+@pytest.mark.parametrize(("rest", "group"), [("x.png", None), ("p1/x.png", "p1")])
+def test_split_folders_are_neither_classes_nor_groups(tmp_path, layout, splits, rest, group):
+    expected = {
+        layout.format(split=split, label=label, rest=rest): (label, group, {"split": split})
+        for split in splits
+        for label in "AB"
+    }
+    records = list_records(tree(tmp_path, *expected)).records
+    assert {r.name: (r.label, r.group, r.columns) for r in records} == expected
+
+
+def test_unlabelled_test_images_are_named_and_one_class_may_be_called_test(tmp_path):
+    listing = list_records(tree(tmp_path / "1", "train/A/x.png", "train/B/x.png", "test/y.png"))
+    assert (class_order(listing)[0], listing.left_out) == (("A", "B"), ("test/y.png",))
+    listing = list_records(tree(tmp_path / "2", "reference/x.png", "test/x.png"))
+    assert class_order(listing)[0] == ("reference", "test")
 
 
 def test_an_unreadable_kind_of_image_is_listed_so_as_to_be_refused(tmp_path):
@@ -64,6 +107,8 @@ def test_mixed_depth_is_refused_until_groups_are_given(tmp_path):
         (["a/x.png"], "only the class 'a'"),
         (["a/x.png", "b/x.png", "manifest.xlsx"], "save it as manifest.csv"),
         (["x.png", "y.png"], "no subfolder holds an image"),
+        (["train/x.png", "test/y.png"], "no subfolder of test, train holds"),
+        (["train/a/x.png", "test/b/y.png", "more/a/z.png"], "unclear what these are.*\n  more"),
         (["HP 1/x.png", "hp1/x.png", "b/x.png"], "'HP 1' and 'hp1'"),
     ],
 )
@@ -73,7 +118,7 @@ def test_bad_folders(tmp_path, names, message):
 
 
 def test_the_limit_on_images(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "MAX_IMAGES", 2)
+    monkeypatch.setattr(files, "MAX_IMAGES", 2)
     with pytest.raises(InputError, match="limit of 2 images"):
         list_records(tree(tmp_path, "a/1.png", "a/2.png", "b/1.png"))
 
@@ -159,8 +204,10 @@ def test_a_plugins_records_are_checked(record, message):
 
 def test_image_files(tmp_path):
     tree(tmp_path, "in/b.png", "in/deep/a.JPG", "in/._b.png", "in/x.txt", "scan", "none/x.txt")
-    found = image_files([tmp_path / name for name in ["scan", "in", "in/b.png", "in/._b.png"]])
-    assert found == [tmp_path / name for name in ["scan", "in/b.png", "in/deep/a.JPG"]]
+    tree(tmp_path, "in/c.pdf")
+    with pytest.warns(UserWarning, match=r"Left out.*\n  x\.txt"):
+        found = image_files([tmp_path / name for name in ["scan", "in", "in/b.png", "in/._b.png"]])
+    assert found == [tmp_path / name for name in ["scan", "in/b.png", "in/c.pdf", "in/deep/a.JPG"]]
     with pytest.raises(InputError, match=r"gone\n.*lost"):
         image_files([tmp_path / "gone", tmp_path / "lost"])
     with pytest.raises(InputError, match="no image"):

@@ -1,12 +1,14 @@
 import unicodedata
+from collections import Counter
 from datetime import datetime
+from itertools import product
 
 import pytest
 
 from harness import InputError
 from harness.data import table
 from harness.data.dates import parse_times
-from harness.data.listing import list_records
+from harness.data.listing import UNGROUPED, list_records
 
 CLEAN = """path,label,group,time,note
 a/1.png,007,p1,2007-03-31,x
@@ -37,7 +39,46 @@ def test_a_manifest_takes_over_its_folder(load, tmp_path):
     ]
     assert listing.records[0].path == tmp_path / "a/1.png"
     assert listing.grouping == "column 'group'"
-    assert list_records(tmp_path / "manifest.csv") == listing
+    assert list_records(tmp_path / "manifest.csv").records == listing.records
+    assert listing.left_out == ("b/unlisted.png",)
+
+
+def pages(root, header, row, path="{label}/page{page}/scan{scan}.tif"):
+    """Two classes of three pages, each scanned twice."""
+    lines = [header]
+    for label, page, scan in product("AB", range(3), range(2)):
+        values = {"label": label, "page": page, "scan": scan}
+        file = root / path.format(**values)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        lines.append(f"{path},{row}".format(**values))
+    (root / "manifest.csv").write_text("\n".join(lines))
+    return list_records(root)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "path", "grouping"),
+    [
+        ("path,label", "{label}", "{label}/page{page}/scan{scan}.tif", "subfolders"),
+        ("path,label", "class {label}", "x/train/{label}/{page}/{scan}.tif", "subfolders"),
+        ("path,label", "{label}", "{page}/{label}/{scan}.tif", "subfolders"),
+        ("path,label,group", "{label},", "{label}/{page}/{scan}.tif", "subfolders"),
+        ("path,label,group_name", "{label},{page}", "{label}{page}{scan}.tif", "'group_name'"),
+        ("path,label,Page No", "{label},{page}", "{label}/{page}/{scan}.tif", "'Page No'"),
+        ("path,label,page,doc", "{label},{page}{scan},{page}", "{label}{page}{scan}.tif", "'doc'"),
+    ],
+)
+def test_without_a_group_column_evident_groups_are_used(tmp_path, header, row, path, grouping):
+    listing = pages(tmp_path, header, row, path)
+    assert grouping in listing.grouping
+    assert sorted(Counter(record.group for record in listing.records).values()) == [4, 4, 4]
+
+
+def test_class_folders_are_no_groups_and_rival_groupings_are_refused(tmp_path):
+    flat = pages(tmp_path / "1", "path,label", "{label}", "kind{scan}/{label}/{page}.tif")
+    assert flat.grouping == UNGROUPED
+    with pytest.raises(InputError, match=r"column 'page' and subfolders .*--group-by"):
+        pages(tmp_path / "2", "path,label,page", "{label},{scan}")
 
 
 VARIANTS = {

@@ -1,0 +1,96 @@
+"""Finding the files in a folder, and telling images from the rest."""
+
+import os
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from harness.core.errors import InputError, bullets
+from harness.data.suffixes import NOT_IMAGES, READABLE, REFUSED
+
+MAX_IMAGES = 2_000_000
+_SYSTEM_NAME = re.compile(
+    r"\.[^.].*|thumbs\.db|desktop\.ini|__macosx|__pycache__|@eadir|\$recycle\.bin"
+    r"|system volume information|lost\+found|mlruns|mlartifacts",
+    re.IGNORECASE,
+)
+"""Files and folders that programs leave behind."""
+
+FileKind = Literal["image", "unknown", "broken link", "other"]
+
+
+class FolderItem(NamedTuple):
+    name: str
+    """The relative path. That of an empty folder ends in a slash."""
+    path: Path
+    kind: FileKind
+
+
+def walk(root: Path) -> list[FolderItem]:
+    """The files and empty folders at any depth, sorted by name."""
+    found = []
+    for item in _items(root, "", frozenset()):
+        found.append(item)
+        if len(found) > MAX_IMAGES:
+            raise InputError(f"{root}: past the limit of {MAX_IMAGES:,} images; use a part of it")
+    return sorted(found)
+
+
+def image_files(paths: Sequence[Path]) -> list[Path]:
+    """The files given, and all that may be images in the folders given, each once."""
+    if missing := [str(path) for path in paths if not path.exists()]:
+        raise InputError(f"There is no such file or folder:{bullets(missing)}")
+    files: dict[Path, Path] = {}
+    for path in paths:
+        if len(paths) > 1 and _SYSTEM_NAME.fullmatch(path.name):  # A shell's `*` includes them.
+            continue
+        items = walk(path) if path.is_dir() else [FolderItem(path.name, path, "unknown")]
+        found = [item.path for item in items if item.kind != "other"]
+        if not found:
+            raise InputError(f"{path}: the folder holds no image")
+        if others := [item.name for item in items if item.kind == "other"]:
+            warnings.warn(f"Left out of {path}:{bullets(others)}", stacklevel=1)
+        for file in found:
+            files.setdefault(file.absolute(), file)
+    return list(files.values())
+
+
+def record_name(relative: str) -> str:
+    """Printable and the same on every system, even where the bytes on disk are not UTF-8."""
+    return unicodedata.normalize("NFC", os.fsencode(relative).decode(errors="backslashreplace"))
+
+
+def _items(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[FolderItem]:
+    real = folder.resolve()
+    if real in above:  # A link to a folder that contains it.
+        return
+    try:
+        entries = [entry for entry in os.scandir(folder) if not _SYSTEM_NAME.fullmatch(entry.name)]
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
+    if not entries:
+        yield FolderItem(record_name(prefix), folder, "other")
+    files = {}
+    for entry in entries:
+        path = folder / entry.name
+        if entry.is_symlink() and not path.exists():
+            yield FolderItem(record_name(prefix + entry.name), path, "broken link")
+        elif entry.is_dir():
+            yield from _items(path, f"{prefix}{entry.name}/", above | {real})
+        else:
+            stem, dot, ending = entry.name.lower().rpartition(".")
+            files[path] = stem, dot + ending.strip()
+    readable = {stem for stem, suffix in files.values() if suffix in READABLE}
+    for path, (stem, suffix) in files.items():
+        yield FolderItem(record_name(prefix + path.name), path, _kind(suffix, stem in readable))
+
+
+def _kind(suffix: str, has_readable_copy: bool) -> FileKind:
+    if suffix in READABLE:
+        return "image"
+    if suffix in NOT_IMAGES or has_readable_copy:
+        return "other"
+    return "image" if suffix in REFUSED else "unknown"
