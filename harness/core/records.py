@@ -1,6 +1,6 @@
 """The records that a run stores, and that tracking and analysis read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -32,6 +32,8 @@ class Catalogue:
     """The first image, shrunk to `uint8` for drawing on."""
     preview_shape: tuple[int, int]
     """That image's real (height, width)."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """The manifest's further columns, with a value for each image. They are not in the digest."""
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,12 @@ class Store:
 
     def _open(self, setup: Setup, catalogue: Catalogue, lower_repeats: bool) -> None:
         _write(self.root / "format", f"{FORMAT}\n")
-        try:
-            self._catalogue(catalogue.digest)
-        except DAMAGE:
+        columns = None
+        with suppress(*DAMAGE):
+            columns = self._catalogue(catalogue.digest).columns
+        if columns != catalogue.columns:  # They can change under the same digest.
             _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
+            self._catalogues.pop(catalogue.digest, None)
         folder = self.root / setup.key
         stored = [int(path.name.split("-")[0]) for path in _named(folder, rf"{FOLD}\.npz")]
         repeats = max([setup.protocol.repeats, *stored])
