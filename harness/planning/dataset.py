@@ -16,6 +16,7 @@ from harness.core.records import Catalogue, Part
 from harness.data.catalogue import catalogue_of
 from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
 from harness.data.pixels import Origin, Pixels, load_pixels
+from harness.data.related.groups import find_groups, separate_files
 from harness.data.simulate import MARK
 from harness.planning.grid.schema import Grid
 from harness.planning.grid.spec import ComponentSpec, label_of
@@ -43,6 +44,7 @@ class LoadedDataset:
     pixels: Pixels
     catalogue: Catalogue
     grouping: str
+    """Where the groups come from, and what was joined and why."""
     simulated: bool
     patcher_defaults: dict[str, Any]
 
@@ -93,17 +95,16 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
         if isinstance(fault, Fault):
             raise InputError(f"{part.label}: {fault.error}")
     pixels = load_pixels(origin, pool.cache)
-    grouped = grid.chosen_protocol().grouped
+    if grid.chosen_protocol().grouped:
+        # A simulator that states its groups knows which of its images are related.
+        known = simulated and shipped is not None and listing.grouping != UNGROUPED
+        by_name = grid.group_by is None
+        groups = find_groups(listing, pixels, pool.cache, by_name=by_name, by_content=not known)
+    else:
+        groups = separate_files(listing, pixels)
+    catalogue = catalogue_of(listing, pixels, groups, grid.order)
     return LoadedDataset(
-        part,
-        identity,
-        listing,
-        origin,
-        pixels,
-        catalogue_of(listing, pixels, grid.order, grouped=grouped),
-        listing.grouping if grouped else "ungrouped: split at random across groups",
-        simulated,
-        defaults,
+        part, identity, listing, origin, pixels, catalogue, groups.description, simulated, defaults
     )
 
 

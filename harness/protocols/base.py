@@ -106,8 +106,9 @@ class Protocol(BaseModel):
             few = [f"{c}: {n}" for c, n in zip(catalogue.classes, found, strict=True) if n < needed]
             fewer = f", or use --folds {found.min()}" if 2 <= found.min() < self.per_repeat else ""
             raise InputError(
-                f"Too few groups for {self.record()}: each class needs {needed}, and copies of an "
-                f"image count as one. Add images from more groups{fewer}. Groups found:"
+                f"Too few groups for {self.record()}: each class needs {needed}, and related "
+                f"images count as one. Add images from more groups{fewer}; `harness inspect` says "
+                "where the groups come from, and --group-by changes them. Groups found:"
                 + bullets(few)
             )
 

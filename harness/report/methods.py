@@ -9,6 +9,7 @@ import numpy as np
 from harness.analysis.ranking import Ranking
 from harness.core.records import Part
 from harness.core.text import visible
+from harness.data.listing import UNGROUPED
 
 
 def paragraph(ranking: Ranking) -> str:
@@ -61,6 +62,11 @@ def _separation(ranking: Ranking) -> str:
         return (
             "Each image is its own group, so images that are related in a way not recorded here "
             "can span training and test."
+        )
+    if ranking.first.setup.grouping.startswith(UNGROUPED):
+        return (
+            "No groups were stated. Images with the same content were kept on one side, but "
+            "images that are related in other ways can span training and test."
         )
     return "No group spans training and test."
 

@@ -21,7 +21,7 @@ from harness.core.files import PARTIAL, atomic
 Build = Callable[[BinaryIO], dict[str, Any]]
 """Writes the payload, and returns the small arrays that describe it."""
 
-KINDS = ("pixels", "layouts", "patches", "features")
+KINDS = ("pixels", "related", "layouts", "patches", "features")
 _TRAILER = 8 + 16
 _verified: dict[Path, tuple[tuple[int, ...], dict[str, np.ndarray]]] = {}
 

@@ -1,0 +1,1 @@
+"""Finding images that must stay on one side of a split, by their content and their names."""
