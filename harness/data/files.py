@@ -81,8 +81,8 @@ def _items(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[Folder
         elif entry.is_dir():
             yield from _items(path, f"{prefix}{entry.name}/", above | {real})
         else:
-            stem, dot, ending = entry.name.lower().rpartition(".")
-            files[path] = stem, dot + ending.strip()
+            stem, _, ending = entry.name.lower().rpartition(".")
+            files[path] = stem, f".{ending.strip()}"  # A plain README gets `.readme`.
     readable = {stem for stem, suffix in files.values() if suffix in READABLE}
     for path, (stem, suffix) in files.items():
         yield FolderItem(record_name(prefix + path.name), path, _kind(suffix, stem in readable))

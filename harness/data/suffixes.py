@@ -14,6 +14,6 @@ NOT_IMAGES = frozenset(
     {".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".doc", ".docx"}
     | {".json", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".ini", ".html", ".tex", ".bib"}
     | {".py", ".ipynb", ".m", ".r", ".sh", ".db", ".md5", ".sha256"}
-    | {"license", "licence", "copyright", "copying", "readme"}  # Names without an ending.
+    | {".license", ".licence", ".copyright", ".copying", ".readme"}
 )
 """Notes, tables and scripts. A file with an ending in none of these sets may be an image."""
