@@ -47,10 +47,10 @@ class View:
 def ranking_view(metric: str) -> View:
     """The current configurations, with the highest value of this metric first."""
     widths = {
+        f"tags.`{metric}`": 150,
         "params.`method`": 250,
         "params.`patcher`": 190,
         "params.`dataset`": 150,
-        f"tags.`{metric}`": 150,
         "tags.`interval`": 140,
         "tags.`chance`": 80,
         "tags.`status`": 110,
@@ -64,9 +64,9 @@ def ranking_view(metric: str) -> View:
 
 
 def folds_view(key: str, figures: list[str]) -> View:
-    """The folds of one stored result, in the order in which they ran."""
-    widths = {"params.`method`": 250} | {f"tags.`{name}`": 150 for name in figures}
-    return View("folds", f"tags.`{KEY}` = '{key}'", "attributes.start_time", True, widths)
+    """The folds of one stored result, by name."""
+    widths = {f"tags.`{name}`": 150 for name in figures} | {"params.`method`": 250}
+    return View("folds", f"tags.`{KEY}` = '{key}'", "tags.`mlflow.runName`", True, widths)
 
 
 def run_link(experiment: str, run: str) -> str:
