@@ -44,7 +44,8 @@ class RankedResult:
 
     @property
     def marks(self) -> list[str]:
-        result, marks = self.result, []
+        result = self.result
+        marks: list[str] = []
         if result.status == "not reached":
             marks.append(result.status)
         elif not result.complete:

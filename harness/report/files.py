@@ -32,7 +32,7 @@ def export_files(
     A CSV file has no place for a marker, so `record` lists the digest of all that was exported.
     Any other file, an edited export included, is the user's and is never replaced.
     """
-    files = {}
+    files: dict[Path, bytes] = {}
     for number, ranking in enumerate(rankings(results), 1):
         words = " ".join([str(number), ranking.name[-40:], *ranking.marks])
         stem = re.sub(r"[^A-Za-z0-9]+", "-", words).rstrip("-")
