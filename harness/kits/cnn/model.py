@@ -1,91 +1,21 @@
 """The base of every network plugin: supply `build`, and get the one trainer."""
 
-from abc import abstractmethod
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 import numpy as np
-import torch
-from pydantic import Field
-from torch import Tensor, nn
 
-from harness.core.component import Kind
-from harness.core.method import Context, Cost, Method, Training, Workload
+from harness.core.method import Context, Cost, Training, Workload
 from harness.core.samples import Samples
-from harness.kits.cnn import feed, precision, sizing, trainer
+from harness.kits.cnn import sizing, trainer
 from harness.kits.cnn.fitted import Fitted
-from harness.kits.cnn.sgd import SGD
+from harness.kits.cnn.trainable import Trainable
 
 
-class Model(Method):
-    """A network. Only `build` is required; the other hooks adjust the trainer."""
-
-    kind: ClassVar[Kind] = "model"
-    uses_gpu: ClassVar[bool] = True
-    score_meaning: ClassVar[str] = "the network's softmax output, not a calibrated probability"
-    bfloat16_safe: ClassVar[bool] = False
-    """Set it only when fixed high-pass filters come first. A learned layer that reads the pixels
-    themselves rounds a trace of one grey level away beside the scene's brightness."""
-
-    epochs: int = Field(15, ge=1)
-    """Passes over the training side. The last one is scored."""
-    batch: int = Field(32, ge=1)
-    """The most samples in a step."""
-    rate: float = Field(0.01, gt=0)
-    """The learning rate, before the schedule."""
-    momentum: float = Field(0.9, ge=0, lt=1)
-    """The momentum of SGD."""
-    weight_decay: float = Field(0.0005, ge=0)
-    """The L2 penalty on every parameter."""
-    precision: Literal["auto", "float32"] = "auto"
-    """`auto` trains in bfloat16 where the hardware gains and one grey level survives it."""
-    strip_order: Literal["random", "in-order"] = "random"
-    """How an epoch picks its one strip of each image, with a strip patcher."""
-
-    @abstractmethod
-    def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        """A network from floats of (batch, slots, height, width) to logits of (batch, classes).
-
-        Torch's generator is seeded for it. Raise `Inapplicable` when the patches do not suit.
-        """
-
-    def scaling(self, train: Training) -> tuple[Any, Any]:
-        """The offset and the unit of the input: a network sees (pixel - offset) / unit.
-
-        Each is a number, or an array with one for each slot.
-        """
-        return feed.mean_and_spread(train.samples)
-
-    def calibrate(self, network: nn.Module, inputs: Tensor) -> None:
-        """Adjust the new weights in place to a few scaled training samples, before any step."""
-
-    def batch_size(self, patches_per_cut: int) -> int:
-        """The most samples in a step, given how many slots were handed over one by one."""
-        return self.batch
-
-    def optimiser(self, network: nn.Module) -> "torch.optim.Optimizer | SGD":
-        """Any torch optimiser. The default is SGD, with a fast step for wide dense layers."""
-        return SGD(network, self.rate, self.momentum, self.weight_decay)
-
-    def schedule(self, epoch: float) -> float:
-        """The factor on the optimiser's rate, at a point from 0 up to `epochs`."""
-        return 1.0
-
-    def augment(self, inputs: Tensor) -> Tensor:
-        """Vary a scaled training batch, with torch's generator. Never called for scoring."""
-        return inputs
-
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """One loss a sample. The trainer weights them by class and takes the mean."""
-        return nn.functional.cross_entropy(logits, labels, reduction="none")
-
-    def precision_on(self, workload: Workload) -> str:
-        return self._arithmetic(workload.bits, workload.device)
-
-    def _arithmetic(self, bits: int, device: str) -> str:
-        return precision.choose(self.bfloat16_safe and self.precision == "auto", bits, device)
+class Model(Trainable):
+    """A network. Only `build` is required; the other hooks of `Trainable` adjust the trainer."""
 
     def cost(self, workload: Workload) -> Cost:
-        return sizing.estimate(self, workload, type(self).optimiser is Model.optimiser)
+        return sizing.estimate(self, workload)
 
     def fit(self, train: Training, context: Context) -> Fitted:
         return trainer.fit(self, train, context)

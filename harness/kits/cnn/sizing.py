@@ -1,7 +1,6 @@
 """What a fold of a network costs, worked out without allocating it."""
 
 import math
-from typing import TYPE_CHECKING
 
 from torch import nn
 
@@ -10,15 +9,13 @@ from harness.core.method import Cost, Workload
 from harness.kits.cnn import blocks, feed, wide
 from harness.kits.cnn.building import construct, seeded
 from harness.kits.cnn.tracing import ForwardWork, trace
-
-if TYPE_CHECKING:
-    from harness.kits.cnn.model import Model
+from harness.kits.cnn.trainable import Trainable
 
 THREADS = 8
 """For a fold that is long, and whose steps are long enough to share."""
 
 
-def outline(model: "Model", workload: Workload) -> tuple[nn.Module, ForwardWork]:
+def outline(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWork]:
     if not workload.uniform:
         raise Inapplicable("the images differ in size; cut them with a patcher such as tiles")
     shape = (workload.slots, workload.height, workload.width)
@@ -39,8 +36,7 @@ def outline(model: "Model", workload: Workload) -> tuple[nn.Module, ForwardWork]
     )
 
 
-def estimate(model: "Model", workload: Workload, fused: bool) -> Cost:
-    """`fused`: whether the optimiser is the kit's own, which stores no gradient of a wide layer."""
+def estimate(model: Trainable, workload: Workload) -> Cost:
     network, work = outline(model, workload)
     if work.output not in (None, (workload.classes,)):
         raise Inapplicable(
@@ -53,6 +49,8 @@ def estimate(model: "Model", workload: Workload, fused: bool) -> Cost:
     weights = sum(p.numel() for p in network.parameters() if not nn.parameter.is_lazy(p))
     linear = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
     dense = sum(layer.in_features * layer.out_features for layer in linear)
+    # The kit's own optimiser stores no gradient of a wide layer.
+    fused = type(model).optimiser is Trainable.optimiser
     unstored = sum(layer.weight.numel() for layer in linear if fused and wide.is_wide(layer))
     compiled = blocks.all_compiled(network)
 

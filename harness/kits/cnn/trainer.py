@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,12 +14,10 @@ from harness.kits.cnn.blocks import all_compiled
 from harness.kits.cnn.building import accelerate, construct, forward, seeded
 from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.sgd import descend
-
-if TYPE_CHECKING:
-    from harness.kits.cnn.model import Model
+from harness.kits.cnn.trainable import Trainable
 
 
-def fit(model: "Model", train: Training, context: Context) -> Fitted:
+def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     _, slots, height, width = train.samples.shape
     shape = (slots, height, width)
     network = construct(model.build, shape, train.classes, "training", context.seed)
@@ -60,7 +57,7 @@ def fit(model: "Model", train: Training, context: Context) -> Fitted:
 
 
 class Loop:
-    def __init__(self, model: "Model", fitted: Fitted, train: Training, reduced: bool) -> None:
+    def __init__(self, model: Trainable, fitted: Fitted, train: Training, reduced: bool) -> None:
         self.model, self.fitted, self.labels = model, fitted, train.labels
         self.pixels = feed.TrainingPixels(train.samples, fitted.device)
         self.optimiser = model.optimiser(fitted.network)
@@ -94,7 +91,7 @@ class Loop:
         return summary(losses, logits, labels, weights)
 
 
-def validate(model: "Model", fitted: Fitted, withheld: Training) -> tuple[float, float]:
+def validate(model: Trainable, fitted: Fitted, withheld: Training) -> tuple[float, float]:
     """Of strips, the same one of each image every time: all would cost more than the epoch."""
     rows = np.sort(next(feed.epochs(withheld, False, np.random.default_rng(0))))
     labels, weights = feed.targets(withheld.labels[rows], fitted.device)
@@ -107,7 +104,7 @@ def summary(losses: Tensor, logits: Tensor, labels: Tensor, weights: Tensor) -> 
     return float((losses * weights).mean()), float((logits.argmax(1) == labels).float().mean())
 
 
-def require_finite(model: "Model", value: float, what: str) -> None:
+def require_finite(model: Trainable, value: float, what: str) -> None:
     if not math.isfinite(value):
         raise FloatingPointError(
             f"{model.name} diverged: {what} is not finite. Try a rate below {model.rate:g}."
