@@ -24,7 +24,9 @@ class Plain(nn.Module):
     def __init__(self, network: Any) -> None:
         super().__init__()
         slots = network.branches[0].groups
-        self.branches = nn.ModuleList(branches(1).append(nn.Flatten()) for _ in range(slots))
+        self.branches = nn.ModuleList(
+            nn.Sequential(*branches(1), nn.Flatten()) for _ in range(slots)
+        )
         for slot, branch in enumerate(self.branches):
             state = network.branches.state_dict()
             branch.load_state_dict(

@@ -83,11 +83,11 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
     scaling = feed.Scaling.of(*model.scaling(train), "cpu")
     inputs = scaling(torch.from_numpy(train.samples.pixels()))
     labels = torch.from_numpy(train.labels)
-    network = construct(model.build, train.samples.shape[1:], work.classes, "training")
+    network = construct(model.build, train.samples.shape[1:], work.classes, harness.Context())
     with torch.no_grad():
         model.calibrate(network, scaling(feed.calibration_samples(train.samples, "cpu")))
         building = time.perf_counter() - started
-        network = rewrite(network)
+        network = rewrite(in_stock_layers(network))
     orders = feed.epochs(train, False, np.random.default_rng(0))
 
     started = time.perf_counter()
@@ -111,6 +111,16 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
             schedule.step()
             losses[epoch] += loss.item() / work.batches
     return Run.of(building + time.perf_counter() - started, losses)
+
+
+def in_stock_layers(network: nn.Module) -> nn.Module:
+    """The same weights in torch's own layers."""
+    for layer in network.modules():
+        if isinstance(layer, harness.FusedSequential):
+            layer.__class__ = nn.Sequential
+        elif isinstance(layer, harness.WideLinear):
+            layer.__class__ = nn.Linear
+    return network
 
 
 def for_plain_flatten(layer: nn.Linear, maps: int) -> None:

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from harness.core.patcher import Patcher as Patcher
     from harness.core.samples import Samples as Samples
     from harness.data.decode import read_image as read_image
+    from harness.kits.cnn.blocks import FusedSequential as FusedSequential
     from harness.kits.cnn.model import Model as Model
+    from harness.kits.cnn.wide import WideLinear as WideLinear
     from harness.kits.features.baseline import FeatureBaseline as FeatureBaseline
     from harness.registry.hooks import hookimpl as hookimpl
 
@@ -41,7 +43,9 @@ _HOMES = {
     "core.samples": ["Samples"],
     "data.decode": ["read_image"],
     "core.errors": ["Inapplicable", "InputError"],
+    "kits.cnn.blocks": ["FusedSequential"],
     "kits.cnn.model": ["Model"],
+    "kits.cnn.wide": ["WideLinear"],
     "kits.features.baseline": ["FeatureBaseline"],
     "registry.hooks": ["hookimpl"],
 }

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 import harness
 
 from .flatten import Flatten
-from .initialisation import draw, normalise_first_filters
+from .initialisation import draw, normalise_first_filters, uniform_bound
 
 BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
 """For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
@@ -25,9 +25,10 @@ whatever the patch size and the number of branches: one learning rate then suits
 
 def branches(slots: int) -> nn.Sequential:
     """A convolution with a group for each slot is so many independent branches."""
-    layers = nn.Sequential()
+    layers = harness.FusedSequential()
     for inputs, maps, kernel, pool, stride in BRANCH:
         conv = nn.Conv2d(slots * inputs, slots * maps, kernel, groups=slots, bias=False)
+        draw(conv, 1)
         layers.extend([conv, nn.ReLU(), nn.MaxPool2d(pool, stride)])
     return layers
 
@@ -36,11 +37,10 @@ def features(slots: int, height: int, width: int) -> int:
     return slots * 32 * ((height - 10) // 2 - 8) * ((width - 10) // 2 - 8)
 
 
-def initialise(network: nn.Module) -> None:
-    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
-    wide = layers[len(BRANCH)]
-    for layer in layers:
-        draw(layer, layer.weight.shape[1] / STEADY_FEATURES / 4 if layer is wide else 1)
+def dense(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = harness.WideLinear(inputs, outputs, bound=uniform_bound(inputs, gain))
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 class AgeCnn(harness.Model):
@@ -67,18 +67,18 @@ class AgeCnn(harness.Model):
                 f"age-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
                 "raise the patcher's size"
             )
-        dense = nn.Sequential(
-            *(nn.Linear(features(slots, height, width), 1024), nn.ReLU()),
-            *(nn.Linear(1024, 256), nn.ReLU()),
+        inputs = features(slots, height, width)
+        head = nn.Sequential(
+            *(dense(inputs, 1024, inputs / STEADY_FEATURES / 4), nn.ReLU()),
+            *(dense(1024, 256, 1), nn.ReLU()),
             nn.Linear(256, classes),
         )
-        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": dense}
+        draw(head[-1], 1)
+        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": head}
         network = nn.Sequential(OrderedDict(parts))
         if self.recipe == "published":
             for parameter in network.parameters():
                 nn.init.normal_(parameter, std=0.08)
-        else:
-            initialise(network)
         return network
 
     def scaling(self, train: harness.Training) -> tuple[Any, Any]:
@@ -89,9 +89,8 @@ class AgeCnn(harness.Model):
 
     def calibrate(self, network: Any, inputs: Tensor) -> None:
         if self.recipe == "default":
-            normalise_first_filters(
-                network.branches[0], inputs, STEADY_FEATURES / features(*inputs.shape[1:])
-            )
+            power = STEADY_FEATURES / features(*inputs.shape[1:])
+            normalise_first_filters(network.branches[0], inputs, power)
 
     def batch_size(self, patches_per_cut: int) -> int:
         return self.batch * patches_per_cut

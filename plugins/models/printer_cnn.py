@@ -42,14 +42,14 @@ class PrinterCnn(harness.Model):
                 f"printer-cnn of depth {self.depth} needs patches of {smallest} px or more, "
                 f"not {height}x{width}; raise the patcher's size"
             )
-        network, maps = nn.Sequential(), slots
+        network, maps = harness.FusedSequential(), slots
         for out, pool in BLOCKS[: self.depth]:
             conv = nn.Conv2d(maps, out, 5, padding=2)
             draw(conv, 2)
             network.extend([conv, nn.ReLU(), pool(2)])
             maps = out
         features = maps * (height >> self.depth) * (width >> self.depth)
-        return network.extend([Flatten(), nn.Linear(features, classes)])
+        return network.extend([Flatten(), harness.WideLinear(features, classes)])
 
     def calibrate(self, network: Any, inputs: Tensor) -> None:
         normalise_first_filters(

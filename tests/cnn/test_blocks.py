@@ -12,7 +12,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from harness.kits.cnn import blocks
+import harness
 from harness.kits.cnn.kernels import winograd
 from harness.kits.cnn.kernels.simd import WIDTH
 
@@ -28,9 +28,14 @@ def outputs_and_gradients(network, x):
     return [out, x.grad, *(p.grad for p in network.parameters())]
 
 
+def fused(plain, threads=1):
+    fast = harness.FusedSequential(*copy.deepcopy(plain))
+    fast.threads = threads
+    return fast
+
+
 def assert_same(plain, x, threads=1):
-    fast = copy.deepcopy(plain)
-    blocks.compile_blocks(fast, threads)
+    fast = fused(plain, threads)
     got, wanted = outputs_and_gradients(fast, x), outputs_and_gradients(plain, x)
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
     return got[0]
@@ -89,10 +94,9 @@ def test_winograds_bands_round_to_a_few_millionths_whatever_the_batch(
     inputs, outputs = (groups * count for count in channels)
     conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, groups=groups)
     assume(size[1] + 2 * padding[1] - kernel[1] + 1 >= pool[0][1] and in_bands(conv, size, pool))
-    fast = nn.Sequential(conv, nn.ReLU(), nn.MaxPool2d(*pool))
+    plain = nn.Sequential(conv, nn.ReLU(), nn.MaxPool2d(*pool))
     x = torch.randn(3, inputs, *size).relu()
-    exact = copy.deepcopy(fast).double()(x.double())
-    blocks.compile_blocks(fast, 1)
+    fast, exact = fused(plain), plain.double()(x.double())
     assert (fast(x) - exact).abs().max() < 1e-5 * exact.max()
     assert torch.equal(fast(x)[2:], fast(x[2:]))
 
@@ -128,9 +132,8 @@ def test_ties_on_blank_paper_give_torchs_gradients_in_bands_too():
     for inputs in (1, 32, 32):
         plain.extend([nn.Conv2d(inputs, 32, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)])
     assert in_bands(plain[3], (48, 48), ((2, 2), (2, 2)))
-    fast, x = copy.deepcopy(plain), torch.ones(2, 1, 96, 96)
+    fast, x = fused(plain), torch.ones(2, 1, 96, 96)
     x[..., 20:30, 20:30] = torch.randn(2, 1, 10, 10)
-    blocks.compile_blocks(fast, 1)
     got, wanted = (outputs_and_gradients(network, x)[2:] for network in (fast, plain))
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
 
@@ -160,10 +163,14 @@ def test_a_hook_on_a_layer_still_runs():
     assert_same(plain, torch.randn(2, 1, 8, 8))
 
 
+def test_a_nan_is_not_swallowed():
+    network = harness.FusedSequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
+    assert network(torch.full((1, 1, 8, 8), torch.nan)).isnan().all()
+
+
 @pytest.mark.parametrize("shape", [(2, 1, 3, 3), (2, 2, 8, 8)])
 def test_unfit_input_gets_torchs_own_error(shape):
-    network = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
-    blocks.compile_blocks(network, 1)
+    network = harness.FusedSequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
     with pytest.raises(RuntimeError, match=r"too small|channels"):
         network(torch.zeros(shape))
 

@@ -1,12 +1,10 @@
 """The fused step of wide layers against `torch.optim.SGD`."""
 
-import copy
-
 import pytest
 import torch
 from torch import nn
 
-from harness.kits.cnn import wide
+from harness import WideLinear
 from harness.kits.cnn.sgd import SGD
 from support.networks import DEVICES
 
@@ -15,11 +13,11 @@ INPUTS = 1100
 
 
 class Network(nn.Module):
-    def __init__(self, use):
+    def __init__(self, use, linear):
         super().__init__()
         self.use = use
-        self.first, self.square = nn.Linear(INPUTS, 130), nn.Linear(130, 130, bias=False)
-        self.other, self.idle = nn.Linear(130, 130), nn.Linear(130, 130)
+        self.first, self.square = linear(INPUTS, 130), linear(130, 130, bias=False)
+        self.other, self.idle = linear(130, 130), linear(130, 130)
         if use == "shared":
             self.other.weight = self.square.weight
         self.square.requires_grad_(use != "frozen")
@@ -36,9 +34,10 @@ class Network(nn.Module):
 
 def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
     torch.manual_seed(0)
-    plain = Network(use).to(device)
-    fast = copy.deepcopy(plain)
-    wide.widen(fast, threads)
+    plain, fast = (Network(use, linear).to(device) for linear in (nn.Linear, WideLinear))
+    fast.load_state_dict(plain.state_dict())
+    for layer in fast.children():
+        layer.threads = threads
     theirs = torch.optim.SGD(plain.parameters(), 0.1, momentum, weight_decay=0.005)
     ours = SGD(fast, 0.1, momentum, 0.005)
     for step in range(steps):
@@ -71,8 +70,7 @@ def test_a_whole_fit_of_steps_and_no_momentum():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_weight_gradient_is_never_made(device):
-    layer = nn.Linear(512, 64).to(device)
-    wide.widen(layer, 1)
+    layer = WideLinear(512, 64).to(device)
     before, seen = layer.weight.detach().clone(), []
     logits = layer(torch.ones(3, 512, device=device))
     logits.grad_fn.next_functions[0][0].register_hook(
@@ -84,8 +82,7 @@ def test_the_weight_gradient_is_never_made(device):
 
 
 def test_a_hook_on_a_wide_weight_gets_its_gradient():
-    layer = nn.Linear(512, 64)
-    wide.widen(layer, 1)
+    layer = WideLinear(512, 64)
     before = layer.weight.detach().clone()
     layer.weight.register_hook(lambda gradient: 2 * gradient)
     SGD(layer, 0.1, 0.9, 0).descend(layer(torch.ones(3, 512)).sum())

@@ -5,10 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 import harness
-from harness.kits.cnn import building, feed, precision
+from harness.kits.cnn import feed, precision
 from support.networks import DEVICES, Normed, Tiny, accuracy, planted, workload
 
 on_devices = pytest.mark.parametrize("device", DEVICES)
@@ -183,12 +182,10 @@ def test_a_torch_optimiser_follows_the_schedule():
     assert accuracy(model, fitted, planted(40, seed=1), context) > 0.9
 
 
-def test_large_weights_are_drawn_from_torchs_own_distribution():
+def test_wide_weights_are_drawn_from_torchs_own_distribution():
     def draw(seed):
-        network = building.construct(
-            lambda *_: nn.Linear(1600, 200), (1, 1, 1), 2, "training", seed
-        )
-        return network.weight.detach().numpy() * 40
+        torch.manual_seed(seed)
+        return harness.WideLinear(1600, 200).weight.detach().numpy() * 40
 
     weights = draw(0)
     counts, _ = np.histogram(weights, 20, (-1, 1))

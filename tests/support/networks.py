@@ -10,26 +10,29 @@ import harness
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
+class Viewing(nn.Module):
+    """A pickle in the tests names this class."""
+
+    def __init__(self, slots, height, width, classes):
+        super().__init__()
+        self.maps = nn.Sequential(nn.Conv2d(slots, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
+        self.hidden = nn.Linear(8 * ((height - 2) // 2) * ((width - 2) // 2), 64)
+        self.drop, self.out = nn.Dropout(0.1), nn.Linear(64, classes)
+
+    def forward(self, x):
+        x = self.maps(x)
+        return self.out(self.drop(self.hidden(x.view(x.size(0), -1)).relu()))
+
+
 class Tiny(harness.Model):
-    """Written as most people would: a compiled block, then `view` and a wide layer."""
+    """Written as most people would: a convolution block, then `view` and dense layers."""
 
     name = "tiny"
     epochs: int = 3
     batch: int = 16
 
     def build(self, slots, height, width, classes):
-        class Network(nn.Module):
-            def __init__(self):
-                super().__init__()
-                self.maps = nn.Sequential(nn.Conv2d(slots, 8, 3), nn.ReLU(), nn.MaxPool2d(2))
-                self.hidden = nn.Linear(8 * ((height - 2) // 2) * ((width - 2) // 2), 64)
-                self.drop, self.out = nn.Dropout(0.1), nn.Linear(64, classes)
-
-            def forward(self, x):
-                x = self.maps(x)
-                return self.out(self.drop(self.hidden(x.view(x.size(0), -1)).relu()))
-
-        return Network()
+        return Viewing(slots, height, width, classes)
 
 
 class Differences(nn.Module):

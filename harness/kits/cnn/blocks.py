@@ -1,4 +1,4 @@
-"""Runs each convolution, ReLU and max-pool of an `nn.Sequential` as one compiled block."""
+"""Runs each convolution, ReLU and max-pool of a `FusedSequential` as one compiled block."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from harness.kits.cnn.kernels.plan import NO_WINNER, POOL_LANES, Pair, plan, poo
 from harness.kits.cnn.kernels.support import empty, in_threads
 
 
-class Block(NamedTuple):
+class ConvBlock(NamedTuple):
     """The geometry of the layers that one compiled block replaces."""
 
     layers: int
@@ -34,7 +34,7 @@ def is_stock(layer: nn.Module, kind: type[nn.Module]) -> bool:
     return type(layer) is kind and not changed
 
 
-def block_at(layers: Sequence[Any]) -> Block | None:
+def block_at(layers: Sequence[Any]) -> ConvBlock | None:
     """The block that these layers start with, if the kernel can compute it."""
     conv, relu, pool, *_ = (*layers, None, None)
     if not (
@@ -54,8 +54,8 @@ def block_at(layers: Sequence[Any]) -> Block | None:
         and not (pool.ceil_mode or pool.return_indices)
         and math.prod(pair(pool.kernel_size)) < NO_WINNER
     ):
-        return Block(3, conv.groups, conv.padding, pair(pool.kernel_size), pair(pool.stride))
-    return Block(2, conv.groups, conv.padding)
+        return ConvBlock(3, conv.groups, conv.padding, pair(pool.kernel_size), pair(pool.stride))
+    return ConvBlock(2, conv.groups, conv.padding)
 
 
 def channels_last(maps: Tensor, *shape: int) -> np.ndarray:
@@ -69,7 +69,7 @@ class BlockFunction(torch.autograd.Function):
         x: Tensor,
         weight: Tensor,
         bias: Tensor | None,
-        how: Block,
+        how: ConvBlock,
         size: Pair,
         threads: int,
     ) -> Tensor:
@@ -123,7 +123,7 @@ class BlockFunction(torch.autograd.Function):
         )
 
 
-def run(conv: Any, how: Block, x: Any, threads: int) -> Tensor | None:
+def run(conv: Any, how: ConvBlock, x: Any, threads: int) -> Tensor | None:
     """None where the kernel does not apply, and torch must compute or complain."""
     if not (
         isinstance(x, Tensor)
@@ -144,26 +144,25 @@ def run(conv: Any, how: Block, x: Any, threads: int) -> Tensor | None:
     return BlockFunction.apply(x, conv.weight, conv.bias, how, size, threads)
 
 
-class BlockSequence(nn.Sequential):
-    """The same layers, parameters and results as the `nn.Sequential` that it was."""
+class FusedSequential(nn.Sequential):
+    """An `nn.Sequential` whose convolution blocks are compiled on the CPU.
 
-    blocks: dict[int, Block]
-    """By the position of the convolution."""
-    threads: int
+    The maps that a block gives are channels-last.
+    """
 
-    def __getitem__(self, index: slice | int) -> Any:
-        return (
-            nn.Sequential(*list(self)[index])
-            if isinstance(index, slice)
-            else super().__getitem__(index)
-        )
+    threads = 1
+
+    def blocks(self) -> dict[int, ConvBlock]:
+        """By the position of the convolution."""
+        layers = list(self)
+        return {at: how for at in range(len(layers)) if (how := block_at(layers[at:]))}
 
     def forward(self, x: Any) -> Any:
-        done = 0
+        blocks, done = self.blocks(), 0
         for at, layer in enumerate(self):
             if at < done:
                 continue
-            how = self.blocks.get(at)
+            how = blocks.get(at)
             if how and (out := run(layer, how, x, self.threads)) is not None:
                 x, done = out, at + how.layers
             else:
@@ -171,20 +170,13 @@ class BlockSequence(nn.Sequential):
         return x
 
 
-def find_blocks(module: nn.Module) -> dict[int, Block]:
-    layers = list(module) if type(module) in (nn.Sequential, BlockSequence) else []  # type: ignore[call-overload]
-    return {at: how for at in range(len(layers)) if (how := block_at(layers[at:]))}
-
-
 def all_compiled(network: nn.Module) -> bool:
     """Whether every convolution of the network lies in a block."""
     modules = list(network.modules())
-    convolutions = sum(isinstance(module, nn.modules.conv._ConvNd) for module in modules)
-    return sum(len(find_blocks(module)) for module in modules) >= convolutions > 0
+    convolutions = sum(isinstance(module, nn.Conv2d) for module in modules)
+    blocks = sum(len(module.blocks()) for module in modules if isinstance(module, FusedSequential))
+    return blocks >= convolutions > 0
 
 
-def compile_blocks(network: nn.Module, threads: int) -> None:
-    for module in network.modules():
-        if blocks := find_blocks(module):
-            module.__class__ = BlockSequence
-            vars(module).update(blocks=blocks, threads=threads)
+# The names in a pickle of a network that release 0.2.0 fitted.
+Block, BlockSequence = ConvBlock, nn.Sequential

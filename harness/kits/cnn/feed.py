@@ -56,7 +56,9 @@ class Scaling(NamedTuple):
         return Scaling(self.offset.round(), self.unit.log2().round().exp2())
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        return pixels.float().sub_(self.offset).div_(self.unit)
+        # Torch takes some strides of a single slot for channels-last, on which `view` can fail.
+        inputs = pixels.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
+        return inputs.sub_(self.offset).div_(self.unit)
 
 
 class TrainingPixels:

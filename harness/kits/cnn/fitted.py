@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from harness.core.errors import Inapplicable
 from harness.core.method import Context
 from harness.core.samples import Samples
-from harness.kits.cnn.building import Builder, Shape, accelerate, construct, forward
+from harness.kits.cnn.building import Builder, Shape, construct
 from harness.kits.cnn.feed import Scaling
 from harness.kits.cnn.precision import repeatable
 
@@ -27,9 +27,16 @@ class Fitted:
     """As in training, so that scoring needs no more memory."""
     device: str
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.2.0 made every network channels-last, on which a plugin's `view` can fail."""
+        vars(self).update(state)
+        for layer in self.network.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+
     @torch.no_grad()
     def logits(self, samples: Samples) -> Tensor:
-        """Always in float32, where the rest of the batch cannot sway a sample."""
+        """Always in float32, where the rest of the batch cannot affect a sample."""
         self.network.eval()
         parts = [torch.empty(0, self.classes, device=self.device)]
         with repeatable():
@@ -41,7 +48,7 @@ class Fitted:
                         f"{pixels.shape[1:]}; cut the images as it was done for its training"
                     )
                 inputs = self.scaling(torch.from_numpy(pixels).to(self.device))
-                parts.append(forward(self.network, inputs))
+                parts.append(self.network(inputs))
         return torch.cat(parts)
 
     def arrays(self) -> dict[str, Any]:
@@ -54,13 +61,12 @@ class Fitted:
     def of_arrays(cls, build: Builder, saved: dict[str, Any], context: Context) -> Self:
         slots, height, width, classes, batch = saved["sizes"].tolist()
         shape = (slots, height, width)
-        network = construct(build, shape, classes, "loading")
+        network = construct(build, shape, classes, context)
         state = {
             key.removeprefix(PREFIX): torch.from_numpy(np.require(array, requirements="W"))
             for key, array in saved.items()
             if key.startswith(PREFIX)
         }
         network.load_state_dict(state)
-        accelerate(network, context)
         scaling = Scaling.of(saved["offset"], saved["unit"], context.device)
         return cls(network, shape, classes, scaling, batch, context.device)

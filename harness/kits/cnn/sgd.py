@@ -29,9 +29,10 @@ class SGD:
         velocities = [self.velocities[p] for p in moved]
         gradients: list[Any] = [p.grad for p in moved]
         with torch.no_grad():
+            # In torch's order, so that the rounding is the same too.
+            gradients = list(torch._foreach_add(gradients, moved, alpha=self.decay))
             torch._foreach_mul_(velocities, self.momentum)
             torch._foreach_add_(velocities, gradients)
-            torch._foreach_add_(velocities, moved, alpha=self.decay)
             torch._foreach_add_(moved, velocities, alpha=-rate)
         for parameter in moved:
             parameter.grad = None

@@ -5,23 +5,25 @@ import math
 from torch import nn
 
 from harness.core.errors import Inapplicable
-from harness.core.method import Cost, Workload
-from harness.kits.cnn import blocks, feed, wide
+from harness.core.method import Context, Cost, Workload
+from harness.kits.cnn import blocks, feed
 from harness.kits.cnn.building import construct, seeded
-from harness.kits.cnn.tracing import ForwardWork, trace
+from harness.kits.cnn.tracing import ForwardWork, LargeWeightsOnMeta, trace
 from harness.kits.cnn.trainable import Trainable
+from harness.kits.cnn.wide import WideLinear
 
 THREADS = 8
 """For a fold that is long, and whose steps are long enough to share."""
 
 
-def outline(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWork]:
+def measure(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWork]:
     if not workload.uniform:
         raise Inapplicable("the images differ in size; cut them with a patcher such as tiles")
     shape = (workload.slots, workload.height, workload.width)
     try:
-        network = construct(model.build, shape, workload.classes, "outline")
         with seeded(0):
+            with LargeWeightsOnMeta():
+                network = model.build(*shape, workload.classes)
             return network, trace(network, shape)
     except RuntimeError as error:
         if "meta" not in str(error).lower():
@@ -29,15 +31,14 @@ def outline(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWor
                 f"the network of {model.name} cannot take {shape[0]} patch(es) of "
                 f"{shape[1]}x{shape[2]} px: {error}. Try another patch size."
             ) from error
-    # It depends on values, which an outline lacks. Guess at a small network's needs.
+    # The network reads values, which meta tensors lack. Assume a small network's work.
     pixels = workload.sample_pixels
-    return construct(model.build, shape, workload.classes, "loading"), ForwardWork(
-        2000 * pixels, 64 * pixels, 20
-    )
+    network = construct(model.build, shape, workload.classes, Context())
+    return network, ForwardWork(2000 * pixels, 64 * pixels, 20)
 
 
 def estimate(model: Trainable, workload: Workload) -> Cost:
-    network, work = outline(model, workload)
+    network, work = measure(model, workload)
     if work.output not in (None, (workload.classes,)):
         raise Inapplicable(
             f"the network of {model.name} gives a sample logits of shape {work.output}; "
@@ -51,7 +52,8 @@ def estimate(model: Trainable, workload: Workload) -> Cost:
     dense = sum(layer.in_features * layer.out_features for layer in linear)
     # The kit's own optimiser stores no gradient of a wide layer.
     fused = type(model).optimiser is Trainable.optimiser
-    unstored = sum(layer.weight.numel() for layer in linear if fused and wide.is_wide(layer))
+    wide = [layer for layer in linear if fused and isinstance(layer, WideLinear)]
+    unstored = sum(layer.weight.numel() for layer in wide)
     compiled = blocks.all_compiled(network)
 
     # Seconds, as fitted to a recent server core.

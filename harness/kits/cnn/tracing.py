@@ -1,8 +1,9 @@
-"""Measures a network's forward pass without computing it."""
+"""Measures a network without allocating its large weights or computing its forward pass."""
 
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -15,6 +16,23 @@ from harness.kits.cnn.building import Shape
 BATCH = 7919
 """A prime that no layer is likely to have as a size, so that it marks the batch axis."""
 RESHAPES = {"view", "reshape", "flatten", "unflatten", "permute", "transpose", "__get__"}
+
+LARGE = 1 << 17
+DRAWS = {nn.init.uniform_, nn.init.kaiming_uniform_, nn.init.normal_, Tensor.normal_}
+
+
+class LargeWeightsOnMeta(TorchFunctionMode):
+    """Large weights get a shape and no memory. Small tensors keep values that `build` may read."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func is torch.empty and args and all(value is None for value in kwargs.values()):
+            shape = args if isinstance(args[0], Integral) else args[0]
+            if math.prod(shape) >= LARGE:
+                return torch.empty(shape, device="meta")
+        elif func in DRAWS and (tensor := args[0] if args else kwargs["tensor"]).is_meta:
+            return tensor
+        return func(*args, **kwargs)
 
 
 @dataclass

@@ -60,7 +60,7 @@ class Trainable(Method):
         return self.batch
 
     def optimiser(self, network: nn.Module) -> "torch.optim.Optimizer | SGD":
-        """Any torch optimiser. The default is SGD, with a fast step for wide dense layers."""
+        """Any torch optimiser. The default is SGD, with a fast step for a `WideLinear`."""
         return SGD(network, self.rate, self.momentum, self.weight_decay)
 
     def schedule(self, epoch: float) -> float:

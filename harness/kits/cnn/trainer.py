@@ -11,7 +11,7 @@ from torch import Tensor
 from harness.core.method import Context, Training
 from harness.kits.cnn import feed, precision
 from harness.kits.cnn.blocks import all_compiled
-from harness.kits.cnn.building import accelerate, construct, forward, seeded
+from harness.kits.cnn.building import construct, seeded
 from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.sgd import descend
 from harness.kits.cnn.trainable import Trainable
@@ -20,7 +20,7 @@ from harness.kits.cnn.trainable import Trainable
 def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     _, slots, height, width = train.samples.shape
     shape = (slots, height, width)
-    network = construct(model.build, shape, train.classes, "training", context.seed)
+    network = construct(model.build, shape, train.classes, context)
     bits = 8 * train.samples[:1].pixels().itemsize
     arithmetic = model._arithmetic(bits, context.device)
     context.log.note(precision=arithmetic)
@@ -29,11 +29,8 @@ def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     if reduced:
         scaling = scaling.lossless()
     batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
-    # Before the fast paths, which must see any hook or parametrisation that this adds.
     with seeded(context.seed + 2, context.device), precision.repeatable(), torch.no_grad():
-        network.to(context.device)
         model.calibrate(network, scaling(feed.calibration_samples(train.samples, context.device)))
-    accelerate(network, context)
     fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
 
     # Torch's idle threads spin, and would hold up the kernels' own.
@@ -83,7 +80,7 @@ class Loop:
                 group["lr"] = rate * factor
             inputs = model.augment(fitted.scaling(pixels))
             with self.autocast:
-                logits = forward(fitted.network, inputs).float()
+                logits = fitted.network(inputs).float()
             losses = model.loss(logits, truth)
             descend(self.optimiser, (losses * weight).mean())
             seen.append((losses.detach(), logits.detach()))

@@ -6,13 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.kits.cnn.blocks import is_stock
 from harness.kits.cnn.kernels import dense
 from harness.kits.cnn.kernels.simd import WIDTH
 from harness.kits.cnn.kernels.support import empty, in_threads
-
-WIDE = 1 << 14
-"""A layer with this many weights is wide."""
+from harness.kits.cnn.kernels.uniform import fill_uniform
 
 
 class Step(NamedTuple):
@@ -71,9 +68,28 @@ class WideFunction(torch.autograd.Function):
 
 
 class WideLinear(nn.Linear):
-    """The same parameters and results as the `nn.Linear` that it was, always in float32."""
+    """An `nn.Linear` for many inputs and a small batch. It always computes in float32.
 
-    threads: int
+    Its weights start uniform between -`bound` and `bound`; by default, as torch's own do.
+    """
+
+    threads = 1
+
+    def __init__(
+        self, in_features: int, out_features: int, bias: bool = True, *, bound: float | None = None
+    ) -> None:
+        self.bound = in_features**-0.5 if bound is None else bound
+        super().__init__(in_features, out_features, bias)
+
+    def reset_parameters(self) -> None:
+        if self.weight.is_cpu:
+            values = empty(self.weight.shape)
+            fill_uniform(values.ravel(), -self.bound, self.bound, int(torch.randint(2**62, ())))
+            self.weight.data = torch.from_numpy(values).to(self.weight.dtype)
+        else:
+            nn.init.uniform_(self.weight, -self.bound, self.bound)
+        if self.bias is not None:
+            nn.init.uniform_(self.bias, -(self.in_features**-0.5), self.in_features**-0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight
@@ -83,22 +99,13 @@ class WideLinear(nn.Linear):
             and weight.is_contiguous()
             and x.shape[-1:] == weight.shape[1:]
             and x.numel() > 0
+            and not x.is_meta
         ):
             return super().forward(x)
         rows = x.reshape(-1, x.shape[-1]).float()
         with torch.autocast(x.device.type, enabled=False):
             out = WideFunction.apply(rows, weight, self.bias, self.threads)
         return out.view(*x.shape[:-1], -1)
-
-
-def is_wide(module: Any) -> bool:
-    return is_stock(module, nn.Linear) and module.weight.numel() >= WIDE
-
-
-def widen(network: nn.Module, threads: int) -> None:
-    for module in filter(is_wide, network.modules()):
-        module.__class__ = WideLinear
-        vars(module).update(threads=threads)
 
 
 def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
