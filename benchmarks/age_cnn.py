@@ -67,6 +67,11 @@ def rows() -> Iterator[Row]:
     title = "age-cnn peak memory, 5 branches"
     yield Row(title, usual, theirs.peak, mine.peak, 1 / 0.6, mine.agrees(theirs, DRIFT), "GB")
 
+    work = Work(AgeCnn(epochs=10), 1, 128, 2, BATCHES, missing=10)
+    mine, theirs = alone(ours, work), alone(plain, work, Plain)
+    title = "age-cnn short fit, 128 px, 56 samples, 10 epochs"
+    yield Row(title, usual, theirs.seconds, mine.seconds, 6, mine.agrees(theirs, DRIFT))
+
     work = Work(AgeCnn(epochs=EPOCHS, branches="single"), 1, 128, 2, BATCHES, patches_per_cut=5)
     mine, theirs = alone(ours, work), alone(plain, work, Plain)
     title = "age-cnn:branches=single fit, 128 px, batch 55"

@@ -26,10 +26,12 @@ class Work(NamedTuple):
     batches: int
     """In an epoch."""
     patches_per_cut: int = 1
+    missing: int = 0
+    """How many samples short of full batches an epoch is."""
 
     def training(self) -> harness.Training:
         """Noise, with equally many samples of each class."""
-        count = self.batches * self.model.batch_size(self.patches_per_cut)
+        count = self.batches * self.model.batch_size(self.patches_per_cut) - self.missing
         shape = (count, self.slots, self.side, self.side)
         pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         cuts = np.arange(count) // self.patches_per_cut
@@ -38,7 +40,7 @@ class Work(NamedTuple):
 
     def warm_up(self) -> "Work":
         """One step, which loads the code and touches the memory, as a worker's first fold does."""
-        return self._replace(model=self.model.model_copy(update={"epochs": 1}), batches=1)
+        return self._replace(model=self.model.model_copy(update={"epochs": 1}), batches=1, missing=0)
 
 
 class Run(NamedTuple):
@@ -103,13 +105,13 @@ def plain(work: Work, rewrite: Callable[[Any], nn.Module], fused: bool = False) 
     )
     losses = [0.0] * model.epochs
     for epoch in range(model.epochs):
-        for batch in torch.from_numpy(next(orders)).chunk(work.batches):
+        for batch in torch.from_numpy(next(orders)).tensor_split(work.batches):
             optimiser.zero_grad()
             loss = nn.functional.cross_entropy(network(inputs[batch]), labels[batch])
             loss.backward()
             optimiser.step()
             schedule.step()
-            losses[epoch] += loss.item() / work.batches
+            losses[epoch] += loss.item() * len(batch) / len(labels)
     return Run.of(building + time.perf_counter() - started, losses)
 
 

@@ -116,6 +116,15 @@ def test_a_fixed_pattern_is_learned_under_the_hands_texture(device):
     assert np.mean(found) > 0.9
 
 
+def test_a_short_fit_scores_alike_before_and_after_saving():
+    model, context, test = AgeCnn(epochs=4), harness.Context(), planted(6, side=40, seed=1).samples
+    fitted = model.fit(planted(20, side=40), context)
+    assert fitted.network.dense[0].held
+    before = model.score(fitted, test, context)
+    restored = model.restore(model.dump(fitted), context)
+    np.testing.assert_allclose(model.score(restored, test, context), before, atol=1e-5)
+
+
 def test_blank_patches_give_finite_scores():
     blank, context = planted(4, side=28, strength=0, noise=0), harness.Context()
     model = AgeCnn(epochs=2)

@@ -6,6 +6,7 @@ from torch import nn
 
 from harness import WideLinear
 from harness.kits.cnn.sgd import SGD
+from harness.kits.cnn.wide import sole_uses
 from support.networks import DEVICES
 
 INPUTS = 1100
@@ -15,7 +16,7 @@ INPUTS = 1100
 class Network(nn.Module):
     def __init__(self, use, linear):
         super().__init__()
-        self.use = use
+        self.use, self.calls = use, 0
         self.first, self.square = linear(INPUTS, 130), linear(130, 130, bias=False)
         self.other, self.idle = linear(130, 130), linear(130, 130)
         if use == "shared":
@@ -23,16 +24,20 @@ class Network(nn.Module):
         self.square.requires_grad_(use != "frozen")
 
     def forward(self, x):
+        self.calls += 1
         hidden = self.square(self.first(x).tanh()).tanh()
         if self.use == "twice" or (self.use == "sometimes twice" and x.sum() > 0):
             hidden = self.square(hidden)
+        if self.use == "read late" and self.calls > 4:
+            hidden = hidden / self.square.weight.detach().abs().max()
         if self.use == "transposed":
             hidden = hidden @ self.square.weight
-        out = self.other(hidden).relu_()
+        # Zeros in the gradient as from a ReLU, whose own zeros would depend on rounding.
+        out = self.other(hidden).mul_(x[..., :130] > 0)
         return out + self.square.weight.abs().mean() if self.use == "penalised" else out
 
 
-def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
+def train_both(use, batch, device, threads=1, steps=60, momentum=0.9, expected=None):
     torch.manual_seed(0)
     plain, fast = (Network(use, linear).to(device) for linear in (nn.Linear, WideLinear))
     fast.load_state_dict(plain.state_dict())
@@ -40,6 +45,8 @@ def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
         layer.threads = threads
     theirs = torch.optim.SGD(plain.parameters(), 0.1, momentum, weight_decay=0.005)
     ours = SGD(fast, 0.1, momentum, 0.005)
+    if expected:
+        ours.expect(expected)
     for step in range(steps):
         x = torch.randn(*batch, INPUTS, device=device)
         theirs.param_groups[0]["lr"] = ours.param_groups[0]["lr"] = 0.1 * 0.5 ** (step // 25)
@@ -47,7 +54,11 @@ def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
         (plain(x) - 0.5).square().mean().backward()
         theirs.step()
         ours.descend((fast(x) - 0.5).square().mean())
+    ours.finish()
+    held = [name for name, layer in fast.named_children() if layer.held]
+    torch.testing.assert_close(fast(x), plain(x), rtol=1e-4, atol=1e-5)
     torch.testing.assert_close(fast.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-6)
+    return held
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -56,6 +67,23 @@ def train_both(use, batch, device, threads=1, steps=60, momentum=0.9):
 )
 def test_however_a_layer_is_used_it_trains_as_with_torch(use, device):
     train_both(use, (11,), device)
+
+
+@pytest.mark.parametrize(
+    ("use", "held"),
+    [
+        ("once", ["first", "square", "other"]),
+        ("shared", ["first"]),
+        *((use, ["first", "other"]) for use in ("sometimes twice", "penalised", "read late")),
+        ("frozen", ["first", "other"]),
+    ],
+)
+def test_a_short_fit_holds_its_steps_and_trains_as_with_torch(use, held):
+    assert train_both(use, (4,), "cpu", threads=2, steps=30, expected=120) == held
+
+
+def test_a_fit_that_is_longer_than_expected_goes_on_with_its_momentum():
+    assert train_both("once", (4,), "cpu", steps=30, expected=50) == []
 
 
 @pytest.mark.parametrize(("batch", "threads"), [((), 1), ((1,), 2), ((2, 7), 3), ((70,), 2)])
@@ -73,9 +101,7 @@ def test_the_weight_gradient_is_never_made(device):
     layer = WideLinear(512, 64).to(device)
     before, seen = layer.weight.detach().clone(), []
     logits = layer(torch.ones(3, 512, device=device))
-    logits.grad_fn.next_functions[0][0].register_hook(
-        lambda gradients, _: seen.append(gradients[1])
-    )
+    sole_uses(logits.sum())[layer].register_hook(lambda gradients, _: seen.append(gradients[1]))
     SGD(layer, 0.1, 0.9, 0).descend(logits.sum())
     assert seen == [None]
     torch.testing.assert_close(layer.weight.detach(), before - 0.3)

@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from harness.kits.cnn.held import HeldSteps
 from harness.kits.cnn.kernels.support import empty
-from harness.kits.cnn.wide import Step, sole_uses
+from harness.kits.cnn.wide import Step, WideLinear, sole_uses
 
 
 class SGD:
@@ -15,18 +16,44 @@ class SGD:
     def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
         self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
         self.momentum, self.decay = float(momentum), float(decay)
-        self.velocities: dict[Tensor, Tensor] = {p: zeros_like(p) for p in network.parameters()}
+        self.parameters = list(network.parameters())
+        self.wide = [layer for layer in network.modules() if isinstance(layer, WideLinear)]
+        self.velocities: dict[Tensor, Tensor] = {}
+
+    def expect(self, samples: int) -> None:
+        """Before the first step: the whole fit will show so many. More only cost time."""
+        for layer in self.wide:
+            weight = layer.weight
+            plain = isinstance(weight, nn.Parameter) and weight.dtype == torch.float32
+            if plain and weight.is_cpu and is_short_fit(layer, samples):
+                layer.held = HeldSteps(weight, samples, self.velocities)
+
+    def finish(self) -> None:
+        """After the last step. Steps stay held, since scoring costs less than applying them."""
+        for layer in self.wide:
+            if layer.held:
+                layer.held.velocities = None
+
+    def velocity(self, parameter: Tensor) -> Tensor:
+        if parameter not in self.velocities:
+            self.velocities[parameter] = zeros_like(parameter)
+        return self.velocities[parameter]
 
     def descend(self, loss: Tensor) -> None:
         """Backpropagate and take one step."""
-        rate = float(self.param_groups[0]["lr"])
-        for node, weight in sole_uses(loss):
-            node.step = Step(self.velocities[weight], rate, self.momentum, self.decay)
+        rate, nodes = float(self.param_groups[0]["lr"]), sole_uses(loss)
+        for layer in self.wide:
+            node = nodes.get(layer)
+            if layer.held and not (node and layer.held.has_room(node.samples)):
+                layer.apply_held()
+            if node:
+                velocity = None if layer.held else self.velocity(layer.weight)
+                node.step = Step(velocity, rate, self.momentum, self.decay)
         loss.backward()
-        moved = [p for p in self.velocities if p.grad is not None]
+        moved = [p for p in self.parameters if p.grad is not None]
         if not moved:
             return
-        velocities = [self.velocities[p] for p in moved]
+        velocities = [self.velocity(p) for p in moved]
         gradients: list[Any] = [p.grad for p in moved]
         with torch.no_grad():
             # In torch's order, so that the rounding is the same too.
@@ -36,6 +63,11 @@ class SGD:
             torch._foreach_add_(moved, velocities, alpha=-rate)
         for parameter in moved:
             parameter.grad = None
+
+
+def is_short_fit(layer: nn.Linear, samples: int) -> bool:
+    """Whether held steps take less memory than a velocity. Up to there they also save time."""
+    return samples <= layer.out_features
 
 
 def zeros_like(parameter: Tensor) -> Tensor:

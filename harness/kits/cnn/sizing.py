@@ -8,6 +8,7 @@ from harness.core.errors import Inapplicable
 from harness.core.method import Context, Cost, Workload
 from harness.kits.cnn import blocks, feed
 from harness.kits.cnn.building import construct, seeded
+from harness.kits.cnn.sgd import is_short_fit
 from harness.kits.cnn.tracing import ForwardWork, LargeWeightsOnMeta, trace
 from harness.kits.cnn.trainable import Trainable
 from harness.kits.cnn.wide import WideLinear
@@ -67,6 +68,10 @@ def estimate(model: Trainable, workload: Workload) -> Cost:
     resident = pixels * math.ceil(workload.bits / 8) if pixels <= feed.RESIDENT_PIXELS else 0
     # Weights and momentum; then a gradient, and a second moment or a temporary.
     state = 8 * weights + 8 * (weights - unstored)
+    shown = model.epochs * samples
+    for layer in wide:
+        if workload.device == "cpu" and is_short_fit(layer, shown):
+            state -= 4 * (layer.out_features - shown) * layer.in_features
     maps = batch * (work.activations * (4 if compiled else 6) + workload.sample_pixels * 12)
     threads = THREADS if seconds > 20 and step > 0.02 else 1
     return Cost(seconds, state + maps + resident + (128 << 20), threads)

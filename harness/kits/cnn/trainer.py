@@ -13,7 +13,7 @@ from harness.kits.cnn import feed, precision
 from harness.kits.cnn.blocks import all_compiled
 from harness.kits.cnn.building import construct, seeded
 from harness.kits.cnn.fitted import Fitted
-from harness.kits.cnn.sgd import descend
+from harness.kits.cnn.sgd import SGD, descend
 from harness.kits.cnn.trainable import Trainable
 
 
@@ -40,6 +40,8 @@ def fit(model: Trainable, train: Training, context: Context) -> Fitted:
         rng = np.random.default_rng(context.seed)
         plan = feed.epochs(train, model.strip_order == "in-order", rng)
         for epoch, rows in zip(range(model.epochs), plan, strict=False):
+            if epoch == 0 and isinstance(loop.optimiser, SGD):
+                loop.optimiser.expect(model.epochs * len(rows))
             loss, accuracy = loop.epoch(epoch, rows)
             require_finite(model, loss, f"its loss in epoch {epoch + 1}")
             context.log.epoch(loss=loss, accuracy=accuracy)
@@ -47,6 +49,8 @@ def fit(model: Trainable, train: Training, context: Context) -> Fitted:
                 with seeded(context.seed, context.device):
                     loss, accuracy = validate(model, fitted, train.validation)
                 context.log.epoch(val_loss=loss, val_accuracy=accuracy)
+    if isinstance(loop.optimiser, SGD):
+        loop.optimiser.finish()
     for name, values in network.named_parameters():
         require_finite(model, float(values.detach().sum()), f"its parameter {name}")
     network.zero_grad()

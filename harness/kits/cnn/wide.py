@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from harness.kits.cnn.held import HeldSteps
 from harness.kits.cnn.kernels import dense
-from harness.kits.cnn.kernels.simd import WIDTH
 from harness.kits.cnn.kernels.support import empty, in_threads
 from harness.kits.cnn.kernels.uniform import fill_uniform
 
@@ -15,7 +15,8 @@ from harness.kits.cnn.kernels.uniform import fill_uniform
 class Step(NamedTuple):
     """The SGD step that a layer is to take during its backward pass."""
 
-    velocity: Tensor
+    velocity: Tensor | None
+    """None for a layer that holds its steps."""
     rate: float
     momentum: float
     decay: float
@@ -23,48 +24,70 @@ class Step(NamedTuple):
 
 def compiled_columns(weight: Tensor) -> int:
     """How many inputs the kernels cover. Torch does the rest, which on a GPU is all of them."""
-    return weight.shape[1] // WIDTH * WIDTH if weight.is_cpu else 0
+    return weight.shape[1] // dense.PANEL * dense.PANEL if weight.is_cpu and len(weight) else 0
 
 
 def array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
 
 
+def forward_product(x: Tensor, weight: Tensor, threads: int) -> Tensor:
+    """x @ weight.T"""
+    done = compiled_columns(weight)
+    out = x[:, done:] @ weight[:, done:].T
+    if done:
+        in_threads(dense.forward, threads, done, array(x), array(weight), out.numpy())
+    return out
+
+
+def backward_product(grad: Tensor, weight: Tensor, threads: int, *update: Any) -> Tensor:
+    """grad @ weight. Given the layer's input and a `Step`, it then also takes that step."""
+    shape, done = (len(grad), weight.shape[1]), compiled_columns(weight)
+    x_grad = torch.from_numpy(empty(shape)) if weight.is_cpu else weight.new_empty(shape)
+    x_grad[:, done:] = grad @ weight[:, done:]
+    compiled = None
+    if update:
+        x, (velocity, rate, momentum, decay) = update
+        rest, moving = weight[:, done:], velocity[:, done:]
+        moving.addmm_(grad.T, x[:, done:], beta=momentum).add_(rest, alpha=decay)
+        rest.sub_(moving, alpha=rate)
+        if done:
+            compiled = dense.Update(array(x), array(velocity), rate, momentum, decay)
+    if done:
+        arrays = map(array, (grad, weight, x_grad))
+        in_threads(dense.backward, threads, done, *arrays, compiled)
+    return x_grad
+
+
 class WideFunction(torch.autograd.Function):
-    """`nn.functional.linear`. Given a `step`, its backward pass also updates the weight."""
+    """x @ weight.T. Given a `step`, its backward pass also updates the weight."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, threads: int) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, layer: "WideLinear") -> Tensor:
         ctx.save_for_backward(x, weight)
-        ctx.threads, ctx.step = threads, None
-        done = compiled_columns(weight)
-        out = nn.functional.linear(x[:, done:], weight[:, done:], bias)
-        if done:
-            in_threads(dense.forward, threads, done, array(x), array(weight), out.numpy())
+        ctx.layer, ctx.samples, ctx.step = layer, len(x), None
+        out = forward_product(x, weight, layer.threads)
+        if layer.held:
+            scale, grads, inputs = layer.held.factors()
+            out.addmm_(forward_product(x, inputs, layer.threads), grads, beta=scale)
         return out
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = ctx.saved_tensors
-        wants_x, wants_weight, wants_bias, _ = ctx.needs_input_grad
-        bias_grad = grad.sum(0) if wants_bias else None
-        if ctx.step is None:
-            x_grad = grad @ weight if wants_x else None
-            return x_grad, grad.T @ x if wants_weight else None, bias_grad, None
-
-        velocity, rate, momentum, decay = ctx.step
-        x_grad = torch.from_numpy(empty(x.shape)) if x.is_cpu else torch.empty_like(x)
-        if done := compiled_columns(weight):
-            arrays = map(array, (x, grad, weight, velocity, x_grad))
-            in_threads(dense.backward_and_step, ctx.threads, done, *arrays, rate, momentum, decay)
-            torch.autograd.graph.increment_version(weight)
-        if done < weight.shape[1]:
-            rest, moving = weight[:, done:], velocity[:, done:]
-            x_grad[:, done:] = grad @ rest
-            moving.addmm_(grad.T, x[:, done:], beta=momentum).add_(rest, alpha=decay)
-            rest.sub_(moving, alpha=rate)
-        return x_grad, None, bias_grad, None
+        (x, weight), held, threads = ctx.saved_tensors, ctx.layer.held, ctx.layer.threads
+        if held:
+            scale, grads, inputs = held.factors()
+            x_grad = backward_product(scale * grad, weight, threads)
+            x_grad += backward_product(grad @ grads.T, inputs, threads)
+            if ctx.step:
+                held.add(x, grad, ctx.step.rate, ctx.step.momentum, ctx.step.decay)
+        elif ctx.step:
+            x_grad = backward_product(grad, weight, threads, x, ctx.step)
+        else:
+            x_grad = grad @ weight
+        wants_weight = ctx.needs_input_grad[1] and not ctx.step
+        return x_grad, grad.T @ x if wants_weight else None, None
 
 
 class WideLinear(nn.Linear):
@@ -74,12 +97,26 @@ class WideLinear(nn.Linear):
     """
 
     threads = 1
+    held: HeldSteps | None = None
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, *, bound: float | None = None
     ) -> None:
         self.bound = in_features**-0.5 if bound is None else bound
         super().__init__(in_features, out_features, bias)
+        self.register_state_dict_pre_hook(WideLinear.apply_held)
+        self.register_load_state_dict_pre_hook(WideLinear.apply_held)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "weight":
+            self.apply_held()
+        return super().__getattr__(name)
+
+    def apply_held(self, *_: Any) -> None:
+        """Bring the weight up to date, for whoever is about to read it."""
+        if self.held:
+            self.held.apply()
+            self.held = None
 
     def reset_parameters(self) -> None:
         if self.weight.is_cpu:
@@ -92,7 +129,7 @@ class WideLinear(nn.Linear):
             nn.init.uniform_(self.bias, -(self.in_features**-0.5), self.in_features**-0.5)
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.weight
+        weight = self.held.start if self.held else self.weight
         if not (
             x.dtype in (torch.float32, torch.bfloat16)
             and weight.dtype == torch.float32
@@ -104,14 +141,16 @@ class WideLinear(nn.Linear):
             return super().forward(x)
         rows = x.reshape(-1, x.shape[-1]).float()
         with torch.autocast(x.device.type, enabled=False):
-            out = WideFunction.apply(rows, weight, self.bias, self.threads)
+            out = WideFunction.apply(rows, weight, self)
+        if self.bias is not None:
+            out = out + self.bias
         return out.view(*x.shape[:-1], -1)
 
 
-def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
-    """Each wide layer's node whose weight the loss uses nowhere else, with that weight.
+def sole_uses(loss: Tensor) -> dict[WideLinear, Any]:
+    """Each wide layer whose weight the loss uses in one call of it alone, with that call's node.
 
-    Only there may the weight change in mid-pass. A layer that is called twice, tied,
+    Only there may the weight change during the backward pass. A layer that is called twice, tied,
     hooked or penalised gets an ordinary gradient.
     """
     uses: dict[Any, int] = {}
@@ -126,4 +165,4 @@ def sole_uses(loss: Tensor) -> list[tuple[Any, Tensor]]:
             if uses[source] == 1:
                 pending.append(source)
     sole = [(n, leaf.variable) for n, leaf in wide if hasattr(leaf, "variable") and uses[leaf] == 1]
-    return [(n, w) for n, w in sole if not (w._backward_hooks or w._post_accumulate_grad_hooks)]
+    return {n.layer: n for n, w in sole if not (w._backward_hooks or w._post_accumulate_grad_hooks)}
