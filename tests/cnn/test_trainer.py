@@ -1,6 +1,7 @@
 """The one trainer, through models as a user would write them."""
 
 import dataclasses
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -102,6 +103,28 @@ def test_only_a_network_that_declares_it_safe_trains_in_bfloat16(monkeypatch):
     assert Normed().precision_on(workload()) == "bfloat16"
     monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
     assert Normed().precision_on(workload()) == "float32"
+
+
+@pytest.mark.parametrize(
+    "setting", ["", "cudnn", "cudnn.conv", "cuda.matmul", "mkldnn", "mkldnn.conv", "mkldnn.matmul"]
+)
+def test_an_earlier_plugins_precision_setting_changes_nothing(setting):
+    def backend(path):
+        return reduce(getattr, filter(None, path.split(".")), torch.backends)
+
+    train, seen = planted(16), set()
+
+    class Watched(Tiny):
+        def augment(self, inputs):
+            paths = ("cudnn.conv", "cudnn.rnn", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul")
+            seen.update(backend(path).fp32_precision for path in paths)
+            return inputs
+
+    before = scores(Watched(), train)
+    backend(setting).fp32_precision = "bf16" if "mkldnn" in setting else "tf32"
+    np.testing.assert_array_equal(scores(Watched(), train), before)
+    assert seen == {"ieee"}
+    assert not torch.backends.cudnn.allow_tf32
 
 
 def test_the_scaling_for_bfloat16_keeps_every_grey_level():

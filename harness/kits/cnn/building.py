@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from harness.core.method import Context
+from harness.kits.cnn import precision
 from harness.kits.cnn.blocks import FusedSequential
 from harness.kits.cnn.wide import WideLinear
 
@@ -28,8 +29,10 @@ def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
 
 def construct(build: Builder, shape: Shape, classes: int, context: Context) -> nn.Module:
     """The plugin's network on the context's device, with its lazy layers sized."""
+    precision.reset()
     with seeded(context.seed):
         network = build(*shape, classes)
+        precision.reset()
         if any(map(nn.parameter.is_lazy, network.parameters())):
             with torch.no_grad():
                 network.eval()(torch.zeros(1, *shape))

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from harness.core.errors import Inapplicable
 from harness.core.method import Context
 from harness.core.samples import Samples
+from harness.kits.cnn import precision
 from harness.kits.cnn.building import Builder, Shape, construct
 from harness.kits.cnn.feed import Scaling
-from harness.kits.cnn.precision import repeatable
 
 PREFIX = "network."
 
@@ -39,16 +39,16 @@ class Fitted:
         """Always in float32, where the rest of the batch cannot affect a sample."""
         self.network.eval()
         parts = [torch.empty(0, self.classes, device=self.device)]
-        with repeatable():
-            for start in range(0, len(samples), self.batch):
-                pixels = samples[start : start + self.batch].pixels()
-                if pixels.shape[1:] != self.shape:
-                    raise Inapplicable(
-                        f"the network was trained on (slots, height, width) of {self.shape}, not "
-                        f"{pixels.shape[1:]}; cut the images as it was done for its training"
-                    )
-                inputs = self.scaling(torch.from_numpy(pixels).to(self.device))
-                parts.append(self.network(inputs))
+        precision.reset()
+        for start in range(0, len(samples), self.batch):
+            pixels = samples[start : start + self.batch].pixels()
+            if pixels.shape[1:] != self.shape:
+                raise Inapplicable(
+                    f"the network was trained on (slots, height, width) of {self.shape}, not "
+                    f"{pixels.shape[1:]}; cut the images as it was done for its training"
+                )
+            inputs = self.scaling(torch.from_numpy(pixels).to(self.device))
+            parts.append(self.network(inputs))
         return torch.cat(parts)
 
     def arrays(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Which arithmetic a network trains in."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -21,8 +20,17 @@ def choose(allowed: bool, bits: int, device: str) -> str:
     return "bfloat16" if allowed and bits <= 8 and has_bfloat16(device) else "float32"
 
 
-@contextmanager
-def repeatable() -> Iterator[None]:
-    """Keep cuDNN from timing its algorithms, from racing, and from rounding to 11 bits."""
-    with torch.backends.cudnn.flags(True, benchmark=False, deterministic=True, allow_tf32=False):
-        yield
+def reset() -> None:
+    """Make float32 mean all of its bits, and keep cuDNN from timing and racing its algorithms.
+
+    These settings belong to the process, so an earlier plugin may have changed them. They are not
+    restored: torch refuses to read them once its older and newer ways to set them have been mixed.
+    """
+    backends: Any = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
+    # Each library's operations inherit from these unless they have a setting of their own.
+    for settings in (backends, cudnn, mkldnn.conv, mkldnn.rnn):
+        settings.fp32_precision = "ieee"
+    torch.set_float32_matmul_precision("highest")
+    torch.set_default_dtype(torch.float32)
+    cudnn.allow_tf32, cudnn.benchmark, cudnn.deterministic = False, False, True

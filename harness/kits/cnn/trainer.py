@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.core.method import Context, Training
-from harness.kits.cnn import feed, precision
+from harness.kits.cnn import feed
 from harness.kits.cnn.blocks import all_compiled
 from harness.kits.cnn.building import construct, seeded
 from harness.kits.cnn.fitted import Fitted
@@ -29,13 +29,13 @@ def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     if reduced:
         scaling = scaling.lossless()
     batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
-    with seeded(context.seed + 2, context.device), precision.repeatable(), torch.no_grad():
+    with seeded(context.seed + 2, context.device), torch.no_grad():
         model.calibrate(network, scaling(feed.calibration_samples(train.samples, context.device)))
     fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
 
     # Torch's idle threads spin, and would hold up the kernels' own.
     threads = 1 if all_compiled(network) else torch.get_num_threads()
-    with seeded(context.seed + 1, context.device), precision.repeatable(), torch_threads(threads):
+    with seeded(context.seed + 1, context.device), torch_threads(threads):
         loop = Loop(model, fitted, train, reduced)
         rng = np.random.default_rng(context.seed)
         plan = feed.epochs(train, model.strip_order == "in-order", rng)
