@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from harness.core.dealing import deal_groups
+
 FOLDS = 3
 MOST_SAMPLES = 2400
 MOST_OF_A_CLASS = 500
@@ -23,7 +25,7 @@ class InnerFolds:
     @classmethod
     def draw(cls, labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Self:
         rows = subsample(labels, quota(int(labels.max()) + 1), rng)
-        fold = _deal(labels[rows], groups[rows], rng)
+        fold = deal_groups(labels[rows], groups[rows], [1] * FOLDS, rng)
         splits = []
         for held in range(FOLDS):
             fit, check = rows[fold != held], rows[fold == held]
@@ -57,17 +59,3 @@ def subsample(labels: np.ndarray, most: int, rng: np.random.Generator) -> np.nda
     shuffled = rng.permutation(len(labels))
     rows = shuffled[np.argsort(labels[shuffled], kind="stable")]
     return rows[np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows]) < most]
-
-
-def _deal(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A fold for each row: groups go, largest first, where their classes are scarcest."""
-    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    totals = np.bincount(labels)
-    shares = np.zeros((len(sizes), len(totals)))
-    np.add.at(shares, (group, labels), 1 / totals[labels])
-    load, fold = np.zeros((FOLDS, len(totals))), np.empty(len(sizes), np.int64)
-    for g in np.lexsort((rng.random(len(sizes)), -sizes)):
-        # The small constant settles ties in favour of the emptiest fold.
-        fold[g] = (load @ (shares[g] + 1e-9)).argmin()
-        load[fold[g]] += shares[g]
-    return fold[group]
