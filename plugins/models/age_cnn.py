@@ -2,7 +2,7 @@
 
 import math
 from collections import OrderedDict
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -60,6 +60,12 @@ class AgeCnn(harness.Model):
 
     def reads(self) -> harness.Reads:
         return "slots" if self.branches == "multi" else "patches"
+
+    def canonical(self, workload: harness.Workload) -> Self:
+        """With one slot, both values of `branches` give the same network and the same batches."""
+        if workload.patcher_slots == 1:
+            return self.model_copy(update={"branches": "multi"})
+        return self
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
         if min(height, width) < SMALLEST:

@@ -12,7 +12,7 @@ import harness
 from harness_plugins.datasets.sim_ageing import SimAgeing
 from harness_plugins.models.age_cnn import AgeCnn
 from harness_plugins.models.printer_cnn import PrinterCnn
-from support.networks import DEVICES, accuracy, planted
+from support.networks import DEVICES, accuracy, planted, workload
 
 slow = pytest.mark.acceptance
 
@@ -38,6 +38,18 @@ def test_one_branch_reads_patches_in_a_larger_batch():
     assert (AgeCnn().reads(), AgeCnn().batch_size(1)) == ("slots", 11)
     single = AgeCnn(branches="single")
     assert (single.reads(), single.batch_size(5)) == ("patches", 55)
+
+
+def test_with_one_slot_both_kinds_of_branches_are_one_method():
+    multi, single, context = (
+        AgeCnn(epochs=2),
+        AgeCnn(epochs=2, branches="single"),
+        harness.Context(),
+    )
+    assert single.canonical(workload(28)) == multi.canonical(workload(28))
+    assert single.canonical(workload(28, patcher_slots=5)) == single
+    first, second = (m.dump(m.fit(planted(24, side=28), context)) for m in (multi, single))
+    np.testing.assert_equal(first, second)
 
 
 def test_the_published_recipe():
