@@ -57,12 +57,12 @@ def estimate(model: Trainable, workload: Workload) -> Cost:
     unstored = sum(layer.weight.numel() for layer in wide)
     compiled = blocks.all_compiled(network)
 
-    # Seconds, as fitted to a recent server core.
-    per_sample = work.convolved * 3e-11 + work.activations * (3e-10 if compiled else 2e-9)
-    step = 1e-3 + work.operations * 4e-5 + batch * (per_sample + dense * 3.5e-11)
-    step += unstored * 3e-10 + (weights - unstored) * 4e-9
+    # Seconds, as fitted to one Zen 3 core.
+    per_sample = work.convolved * 3e-11 + work.activations * (8e-10 if compiled else 2e-9)
+    step = 1.5e-3 + work.operations * 4e-5 + batch * (per_sample + dense * 6e-11)
+    step += unstored * 5e-10 + (weights - unstored) * 4e-9
     steps = model.epochs * math.ceil(samples / batch) + workload.test_samples / batch / 3
-    seconds = steps * step + weights * 2e-9
+    seconds = steps * step + weights * 6e-9
 
     pixels = workload.train_samples * workload.sample_pixels
     resident = pixels * math.ceil(workload.bits / 8) if pixels <= feed.RESIDENT_PIXELS else 0
