@@ -40,7 +40,9 @@ class Work(NamedTuple):
 
     def warm_up(self) -> "Work":
         """One step, which loads the code and touches the memory, as a worker's first fold does."""
-        return self._replace(model=self.model.model_copy(update={"epochs": 1}), batches=1, missing=0)
+        return self._replace(
+            model=self.model.model_copy(update={"epochs": 1}), batches=1, missing=0
+        )
 
 
 class Run(NamedTuple):

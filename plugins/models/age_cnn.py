@@ -11,7 +11,7 @@ from torch import Tensor, nn
 import harness
 
 from .flatten import Flatten
-from .initialisation import draw, normalise_first_filters, uniform_bound
+from .initialisation import draw, normalise_first_filters
 
 BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
 """For each block: maps in, maps out, the kernel's side, the pool's side and the pool's stride."""
@@ -28,7 +28,6 @@ def branches(slots: int) -> nn.Sequential:
     layers = harness.FusedSequential()
     for inputs, maps, kernel, pool, stride in BRANCH:
         conv = nn.Conv2d(slots * inputs, slots * maps, kernel, groups=slots, bias=False)
-        draw(conv, 1)
         layers.extend([conv, nn.ReLU(), nn.MaxPool2d(pool, stride)])
     return layers
 
@@ -37,10 +36,11 @@ def features(slots: int, height: int, width: int) -> int:
     return slots * 32 * ((height - 10) // 2 - 8) * ((width - 10) // 2 - 8)
 
 
-def dense(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = harness.WideLinear(inputs, outputs, bound=uniform_bound(inputs, gain))
-    nn.init.zeros_(layer.bias)
-    return layer
+def initialise(network: nn.Module) -> None:
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    wide = layers[len(BRANCH)]
+    for layer in layers:
+        draw(layer, layer.weight.shape[1] / STEADY_FEATURES / 4 if layer is wide else 1)
 
 
 class AgeCnn(harness.Model):
@@ -73,18 +73,18 @@ class AgeCnn(harness.Model):
                 f"age-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
                 "raise the patcher's size"
             )
-        inputs = features(slots, height, width)
-        head = nn.Sequential(
-            *(dense(inputs, 1024, inputs / STEADY_FEATURES / 4), nn.ReLU()),
-            *(dense(1024, 256, 1), nn.ReLU()),
+        dense = nn.Sequential(
+            *(harness.WideLinear(features(slots, height, width), 1024), nn.ReLU()),
+            *(harness.WideLinear(1024, 256), nn.ReLU()),
             nn.Linear(256, classes),
         )
-        draw(head[-1], 1)
-        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": head}
+        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": dense}
         network = nn.Sequential(OrderedDict(parts))
         if self.recipe == "published":
             for parameter in network.parameters():
                 nn.init.normal_(parameter, std=0.08)
+        else:
+            initialise(network)
         return network
 
     def scaling(self, train: harness.Training) -> tuple[Any, Any]:

@@ -1,25 +1,24 @@
 """Starting weights from which a few hundred steps of SGD find a faint trace."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+import harness
 
 MOST_GAIN = 30
 """Of the first filters, for patches that are all but flat."""
 
 
-def uniform_bound(fan_in: int, gain: float) -> float:
-    """The bound of uniform weights that multiply the mean square of their input by `gain`."""
-    return math.sqrt(3 * gain / fan_in)
-
-
 @torch.no_grad()
-def draw(layer: Any, gain: float) -> None:
-    """Give a convolution or a dense layer such weights, and a bias of zero."""
-    bound = uniform_bound(math.prod(layer.weight.shape[1:]), gain)
-    nn.init.uniform_(layer.weight, -bound, bound)
+def draw(layer: nn.Conv2d | nn.Linear, gain: float) -> None:
+    """Weights that multiply the mean square of their input by `gain`, and no bias."""
+    bound = math.sqrt(3 * gain / math.prod(layer.weight.shape[1:]))
+    if isinstance(layer, harness.WideLinear):
+        layer.draw_uniform(bound)
+    else:
+        nn.init.uniform_(layer.weight, -bound, bound)
     if layer.bias is not None:
         layer.bias.zero_()
 

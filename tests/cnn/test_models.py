@@ -30,7 +30,7 @@ def test_each_branch_sees_its_own_slot_alone():
     branches = AgeCnn().build(3, 32, 32, 2).branches
     inputs = torch.randn(1, 3, 32, 32)
     changed = inputs * torch.tensor([1, -1, 1]).view(3, 1, 1)
-    differs = (branches(inputs) != branches(changed)).view(3, -1).any(1)
+    differs = (branches(inputs) != branches(changed)).reshape(3, -1).any(1)
     assert differs.tolist() == [False, True, False]
 
 

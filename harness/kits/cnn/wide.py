@@ -91,19 +91,13 @@ class WideFunction(torch.autograd.Function):
 
 
 class WideLinear(nn.Linear):
-    """An `nn.Linear` for many inputs and a small batch. It always computes in float32.
-
-    Its weights start uniform between -`bound` and `bound`; by default, as torch's own do.
-    """
+    """An `nn.Linear` for many inputs and a small batch. It always computes in float32."""
 
     threads = 1
     held: HeldSteps | None = None
 
-    def __init__(
-        self, in_features: int, out_features: int, bias: bool = True, *, bound: float | None = None
-    ) -> None:
-        self.bound = in_features**-0.5 if bound is None else bound
-        super().__init__(in_features, out_features, bias)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         self.register_state_dict_pre_hook(WideLinear.apply_held)
         self.register_load_state_dict_pre_hook(WideLinear.apply_held)
 
@@ -119,14 +113,20 @@ class WideLinear(nn.Linear):
             self.held = None
 
     def reset_parameters(self) -> None:
-        if self.weight.is_cpu:
-            values = empty(self.weight.shape)
-            fill_uniform(values.ravel(), -self.bound, self.bound, int(torch.randint(2**62, ())))
-            self.weight.data = torch.from_numpy(values).to(self.weight.dtype)
-        else:
-            nn.init.uniform_(self.weight, -self.bound, self.bound)
+        if self.weight.is_cpu and self.weight.dtype == torch.float32:
+            self.weight.data = torch.from_numpy(empty(self.weight.shape))
+        bound = self.in_features**-0.5
+        self.draw_uniform(bound)
         if self.bias is not None:
-            nn.init.uniform_(self.bias, -(self.in_features**-0.5), self.in_features**-0.5)
+            nn.init.uniform_(self.bias, -bound, bound)
+
+    def draw_uniform(self, bound: float) -> None:
+        """New weights between -`bound` and `bound`, several times faster than torch draws them."""
+        weight = self.weight
+        if weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous():
+            fill_uniform(array(weight).ravel(), -bound, bound, int(torch.randint(2**62, ())))
+        else:
+            nn.init.uniform_(weight, -bound, bound)
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.held.start if self.held else self.weight
