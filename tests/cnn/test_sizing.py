@@ -19,6 +19,12 @@ def test_memory_is_the_weights_and_their_momentum():
     assert AgeCnn().cost(workload(40, slots=10, train_samples=48)).threads == 1
 
 
+def test_a_short_fit_stores_no_momentum_and_runs_beside_others():
+    cost = AgeCnn().cost(workload(128, slots=5, train_samples=30))
+    assert 4 * 426e6 * (1 + 450 / 1024) < cost.memory < 8 * 426e6
+    assert cost.threads == 1
+
+
 def test_a_network_that_fits_no_machine_is_sized_without_being_made():
     assert AgeCnn().cost(workload(4000)).memory > 1e12
 

@@ -14,7 +14,9 @@ from harness.kits.cnn.trainable import Trainable
 from harness.kits.cnn.wide import WideLinear
 
 THREADS = 8
-"""For a fold that is long, and whose steps are long enough to share."""
+"""For a fold that is long or large, and whose steps are long enough to share. Other folds finish
+sooner side by side, since setting up a network uses one thread."""
+LONG_SECONDS, LARGE_BYTES = 60, 8 << 30
 
 
 def measure(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWork]:
@@ -73,5 +75,6 @@ def estimate(model: Trainable, workload: Workload) -> Cost:
         if workload.device == "cpu" and is_short_fit(layer, shown):
             state -= 4 * (layer.out_features - shown) * layer.in_features
     maps = batch * (work.activations * (4 if compiled else 6) + workload.sample_pixels * 12)
-    threads = THREADS if seconds > 20 and step > 0.02 else 1
-    return Cost(seconds, state + maps + resident + (128 << 20), threads)
+    memory = state + maps + resident + (128 << 20)
+    threaded = (seconds > LONG_SECONDS or memory > LARGE_BYTES) and step > 0.02
+    return Cost(seconds, memory, THREADS if threaded else 1)
