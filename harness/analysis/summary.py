@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis.audit.verdict import overall_of
 from harness.analysis.inference import Interval
 from harness.analysis.scores import Scores
 from harness.core.records import Result
@@ -38,6 +39,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "accuracy_std": float(np.std(accuracies, ddof=1)) if len(accuracies) > 1 else None,
         "chance": chance(result),
         "status": result.status,
+        "audit": overall_of(result.audit.rows)[0] if result.audit else None,
         "folds_done": len(result.folds),
         "folds_expected": result.folds_expected,
         "folds_failed": len(result.failures),

@@ -17,7 +17,9 @@ def audit(
     plugin: o.Plugins = None,
     folds: o.Folds = None,
     repeats: Annotated[int, typer.Option(help="Repeats of the folds.")] = 1,
-    permutations: Annotated[int, typer.Option(help="Shuffles of the labels to beat.")] = 19,
+    permutations: Annotated[
+        int, typer.Option(help="Also refit on this many shuffles of the labels: 19 or more.")
+    ] = 0,
     seed: o.Seed = None,
     group_by: o.GroupBy = None,
     order: o.Order = "",
@@ -29,7 +31,7 @@ def audit(
     dry_run: o.DryRun = False,
     format: o.Formats = Format.table,
 ) -> None:
-    """Test whether a method's score rests on the device, or on brightness, the scene or luck."""
+    """Test whether a method's score comes from the device, or from a shortcut in the data."""
     from harness.commands.audit import run as auditing
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
@@ -45,6 +47,8 @@ def audit(
         err.print(f"The audit stopped because a fit failed. {error}")
         raise typer.Exit(1) from None
     if verdicts:
-        title = f"\nAudit of {setup.title}" + " (simulated data)" * setup.simulated
+        title = f"\nAudit of {setup.title}"
+        if setup.simulated:
+            title += " (simulated data)"
         (out if format == Format.table else err).print(title, style="bold")
         emit([asdict(verdict) for verdict in verdicts], format, verdict_table(verdicts))

@@ -33,7 +33,7 @@ def compare(
     chosen = comparison.select(stored, data or [], patcher or [], method or [])
     rankings = comparison.paired_rankings(chosen)
     if format == Format.table:
-        out.print(comparison_tables(rankings, store.audits()))
+        out.print(comparison_tables(rankings))
         return
     most = len(chosen) if all_pairs else comparison.MOST_PAIRED
     if any(len(ranking.scored) > most for ranking in rankings):

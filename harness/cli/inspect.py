@@ -10,6 +10,7 @@ from harness.cli import options as o
 from harness.cli import output
 from harness.cli.verdicts import verdict_table
 from harness.core.errors import InputError
+from harness.core.text import counted
 
 if TYPE_CHECKING:
     from harness.planning.dataset import LoadedDataset
@@ -28,46 +29,27 @@ def inspect(
     ),
 ) -> None:
     """Show a dataset's classes, groups, sizes and duplicates, and what a patcher cuts."""
-    from harness.commands.audit.giveaways import check_duplicates, check_metadata, metadata
-    from harness.commands.audit.picture import draw_patches
-    from harness.commands.resources import Resources
-    from harness.planning.dataset import open_dataset
-    from harness.planning.grid.expand import Expansion
+    from harness.commands.inspect import inspect as inspect_dataset
     from harness.planning.grid.request import Request
-    from harness.planning.grid.spec import component_specs, label_of
-    from harness.planning.patching import place_patchers
-    from harness.store.results import Store
 
     axes = ([data], [patcher or "*"], (), plugin or ())
     request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel)
-    store = Store()
-    with Resources().local_pool(store) as pool:
-        expansion = Expansion(request)
-        opened = open_dataset(expansion.datasets[0].source, expansion.grid, pool)
-        facts = metadata(opened)
-        _describe(opened, facts)
-        output.out.print(verdict_table([check_metadata(facts, opened), check_duplicates(opened)]))
-        spec = expansion.default_patcher("crops" if opened.crops else "images")
-        if patcher:
-            spec, *_ = component_specs(patcher, "patcher", expansion.registry)
-        chosen = spec.build(opened.patcher_defaults)
-        [patches] = place_patchers(opened, [chosen], expansion.grid.seed, pool)
-    if isinstance(patches, Exception):
-        if patcher:
-            raise InputError(f"{label_of(chosen)}: {patches}")
-        output.out.print(f"\nThe default patcher, {label_of(chosen)}, does not apply. {patches}")
-        return
-    draw_patches(opened, patches, out)
-    layouts = patches.layouts
-    output.out.print(
-        f"\n{patches.part.label} cuts {len(layouts.corners):,} samples of {layouts.slots} "
-        f"slot{'s' * (layouts.slots > 1)}. Picture: {out}"
-    )
+    found = inspect_dataset(request, patcher, out)
+    _describe(found.data, found.facts)
+    output.out.print(verdict_table(found.verdicts))
+    if not isinstance(found.patches, Exception):
+        layouts = found.patches.layouts
+        samples, slots = counted(len(layouts.corners), "sample"), counted(layouts.slots, "slot")
+        output.out.print(f"\n{found.patcher} cuts {samples} of {slots}. Picture: {out}")
+    elif patcher:
+        raise InputError(f"{found.patcher}: {found.patches}")
+    else:
+        output.out.print(f"\nThe default patcher, {found.patcher}, does not apply. {found.patches}")
 
 
 def _describe(data: "LoadedDataset", facts: dict[str, list[str]]) -> None:
     catalogue, say = data.catalogue, output.out.print
-    say(data.part.label + " (simulated data)" * data.simulated, style="bold")
+    say(f"{data.part.label} (simulated data)" if data.simulated else data.part.label, style="bold")
     order = "from earliest to latest" if catalogue.ordered else "unordered"
     say(f"{len(catalogue.names):,} images in {len(catalogue.classes)} classes ({order})")
     say(f"{len(catalogue.group_names):,} groups: {data.grouping}")
@@ -76,7 +58,9 @@ def _describe(data: "LoadedDataset", facts: dict[str, list[str]]) -> None:
     for name, texts in facts.items():
         counts = Counter(texts)
         common = ", ".join(f"{value} ({count:,})" for value, count in counts.most_common(4))
-        say(f"{name}: {common}" + f" and {len(counts) - 4:,} more" * (len(counts) > 4))
+        if len(counts) > 4:
+            common += f" and {len(counts) - 4:,} more"
+        say(f"{name}: {common}")
     groups = {
         name: catalogue.groups[catalogue.labels == i] for i, name in enumerate(catalogue.classes)
     }

@@ -29,12 +29,11 @@ def report(
     store = Store()
     if not (stored := store.current()):
         raise InputError(output.NO_RESULTS)
-    audits = store.audits()
     try:
-        write_report(stored, out, audits)
+        write_report(stored, out)
         output.out.print(f"Wrote {out.absolute()}", soft_wrap=True)
         if export:
-            written = export_files(stored, export, audits, store.home / "exported")
+            written = export_files(stored, export, store.home / "exported")
             output.out.print(f"Wrote {len(written)} files in {export.absolute()}", soft_wrap=True)
     except OSError as error:
         raise InputError(

@@ -16,7 +16,8 @@ def publish_report(
     results: list[Result], store: Store, mirror: Mirror, *, figures: bool = True
 ) -> None:
     """Write it, unless the file already shows exactly these results."""
-    audits, stamp = store.audits(), store.home / "report"
+    stamp = store.home / "report"
+    audits = [result.audit and result.audit.rows for result in results]
     shown = [
         (r.setup.title, r.setup.key, r.folds_expected, len(r.folds), r.status) for r in results
     ]
@@ -28,7 +29,7 @@ def publish_report(
         return
     from harness.report.page import write_report
 
-    write_report(results, REPORT, audits, figures=figures)
+    write_report(results, REPORT, figures=figures)
     mirror.attach(REPORT, [result.setup.key for result in results])
     stamp.write_bytes(state())
 

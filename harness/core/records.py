@@ -170,6 +170,16 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Audit:
+    """A configuration's latest audit."""
+
+    rows: list[dict[str, Any]]
+    """One for each check, as `harness audit --format json` prints them."""
+    evidence: bytes = b""
+    """The evidence maps as a PNG. Release 0.2.0 drew none."""
+
+
+@dataclass(frozen=True)
 class Result:
     """A configuration with the folds that it has so far, in order."""
 
@@ -179,6 +189,7 @@ class Result:
     failures: tuple[Failure, ...] = ()
     stopped: bool = False
     """True when a run under a budget stopped it because it was clearly behind."""
+    audit: Audit | None = None
 
     @property
     def folds_expected(self) -> int:

@@ -1,7 +1,6 @@
 """One patcher applied to one dataset, through the cache."""
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, BinaryIO
@@ -38,16 +37,10 @@ class Cut:
     seed: int
     core: str
     """The digest of the core's own code."""
-    alter: Callable[[np.ndarray], np.ndarray] | None = None
-    """A function of the core's, applied to each image after the patches have been placed."""
 
     @property
     def layout_key(self) -> str:
         return short(self.content, self.patcher and (self.patcher.key, self.seed), self.core)
-
-    @property
-    def patch_key(self) -> str:
-        return short(self.layout_key, self.alter and inspect.getsource(self.alter))
 
 
 @dataclass(frozen=True)
@@ -98,15 +91,14 @@ def load_samples(cut: Cut, cache: Cache, *, jointly: bool, owner: str) -> Sample
     """Every sample, or else every patch. `owner` is the digest of the code that will read them."""
     layouts = load_layouts(cut, cache)
     slots = layouts.slots if jointly else 1
-    key = cut.patch_key
+    key = cut.layout_key
 
     def patches() -> Iterator[np.ndarray]:
         images = pixels_of(cut, cache).pack
         for index in range(len(images)):
-            image = images.image(index)
-            yield cut_image(cut.alter(image) if cut.alter else image, layouts.of(index))
+            yield cut_image(images.image(index), layouts.of(index))
 
-    if layouts.whole and cut.alter is None:
+    if layouts.whole:
         pack, key = pixels_of(cut, cache).pack, short(cut.content, cut.core)
     else:
         pack = Pack.of(cache.get("patches", key, lambda out: write_pack(out, patches())), slots)

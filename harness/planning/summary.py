@@ -40,9 +40,9 @@ def new_disk(schedule: Schedule, cache: Cache) -> int:
     for each in (each for each, count in schedule.remaining() if count):
         layouts, pack, cut = each.patches.layouts, each.data.pixels.pack, each.patches.cut
         needs[each.setup.key] = each.cost.disk
-        if not layouts.whole and not cache.holds("patches", cut.patch_key):
+        if not layouts.whole and not cache.holds("patches", cut.layout_key):
             pixels = layouts.slots * int(layouts.counts @ layouts.sizes.prod(axis=1))
-            needs[cut.patch_key] = pixels * pack.bits // 8
+            needs[cut.layout_key] = pixels * pack.bits // 8
     return sum(needs.values())
 
 

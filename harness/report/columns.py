@@ -15,6 +15,8 @@ def ranking_columns(ranking: Ranking) -> dict[str, list[str]]:
         if metric.tabulated(ranking.first.catalogue):
             columns[metric.title] = [_number(entry, metric) for entry in entries]
     columns["fit s"] = [_seconds(entry.row["fit_seconds"]) for entry in entries]
+    if any(entry.result.audit for entry in entries):
+        columns["audit"] = [entry.row["audit"] or "-" for entry in entries]
     return columns
 
 

@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.audit_findings import Audits
 from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.export import Rows, to_csv, to_latex
 from harness.analysis.ranking import RankedResult, Ranking, rankings
@@ -24,9 +23,7 @@ MOST_CONFUSIONS = 3
 """Drawn as PDF. The tables have them all."""
 
 
-def export_files(
-    results: Sequence[Result], folder: Path, audits: Audits, record: Path
-) -> list[Path]:
+def export_files(results: Sequence[Result], folder: Path, record: Path) -> list[Path]:
     """Write `NUMBER-DATASET-WHAT.pdf`, `.csv` and `.tex` for each ranking; return their paths.
 
     A CSV file has no place for a marker, so `record` lists the digest of all that was exported.
@@ -36,7 +33,7 @@ def export_files(
     for number, ranking in enumerate(rankings(results), 1):
         words = " ".join([str(number), ranking.name[-40:], *ranking.marks])
         stem = re.sub(r"[^A-Za-z0-9]+", "-", words).rstrip("-")
-        files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking, audits)}
+        files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking)}
     ours = {sha256(content).hexdigest() for content in files.values()}
     if record.exists():
         ours.update(record.read_text().split())
@@ -52,7 +49,7 @@ def export_files(
     return list(files)
 
 
-def _files(ranking: Ranking, audits: Audits) -> Iterator[tuple[str, bytes]]:
+def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
     for plot in plots(ranking):
         yield f"{plot.name}.pdf", plot.render("pdf", ranking)
     for name, title, matrix in _matrices(ranking):
@@ -60,6 +57,9 @@ def _files(ranking: Ranking, audits: Audits) -> Iterator[tuple[str, bytes]]:
             f"{name}.pdf",
             Plot(name, title, "", partial(matrix.draw, title)).render("pdf", ranking),
         )
+    for entry in ranking.entries:
+        if entry.result.audit and entry.result.audit.evidence:
+            yield f"evidence-{entry.rank}.png", entry.result.audit.evidence
     data = {
         "ranking": [entry.row for entry in ranking.entries],
         "pairs": [comparison_row(each) for each in comparisons(ranking)],
@@ -67,7 +67,7 @@ def _files(ranking: Ranking, audits: Audits) -> Iterator[tuple[str, bytes]]:
         "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
         "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],
         "audit": [
-            _of(e) | dict(row) for e in ranking.entries for row in audits.get(e.row["key"], [])
+            _of(e) | row for e in ranking.entries if e.result.audit for row in e.result.audit.rows
         ],
         "configurations": methods.configuration_rows(ranking),
     }

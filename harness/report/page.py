@@ -8,7 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.analysis.audit_findings import Audits, audit_findings
+from harness.analysis.audit.findings import audit_verdicts, missing_audit
+from harness.analysis.audit.verdict import overall_of, sections_of, word_of
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
 from harness.core.files import atomic, require_ours
@@ -22,14 +23,12 @@ from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 
 MOST_RANKED = 15
-"""Lower ranks are folded away, except the controls and what has failed folds."""
+"""Lower ranks are folded away, except controls, audited results and those with failed folds."""
 MOST_CELLS = 8000
 """Of all a ranking's confusion matrices together."""
 
 
-def write_report(
-    results: Sequence[Result], path: Path, audits: Audits | None = None, *, figures: bool = True
-) -> None:
+def write_report(results: Sequence[Result], path: Path, *, figures: bool = True) -> None:
     """Write the page. The figures take most of the time, so a run in progress leaves them out."""
     require_ours(path, REPORT_MARKER)
     templates = Environment(
@@ -39,10 +38,11 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["visible"] = visible
+    filters = (visible, overall_of, sections_of, word_of)
+    templates.filters.update({each.__name__: each for each in filters}, base64=_base64)
     times = [fold.finished for result in results for fold in result.folds]
     page = templates.get_template("page.html.j2").render(
-        sections=[_section(ranking, audits or {}, figures) for ranking in rankings(results)],
+        sections=[_section(ranking, figures) for ranking in rankings(results)],
         configurations=len(results),
         folds=len(times),
         finished=f"{datetime.fromtimestamp(max(times), UTC):%Y-%m-%d %H:%M} UTC" if times else None,
@@ -57,19 +57,25 @@ def plots(ranking: Ranking) -> list[Plot]:
     return [*box_plots(ranking), *charts(ranking), *maps(ranking)]
 
 
-def _section(ranking: Ranking, audits: Audits, figures: bool) -> dict[str, Any]:
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()
+
+
+def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
     with_matrix = ranking.scored[: max(MOST_CELLS // len(ranking.first.catalogue.classes) ** 2, 1)]
     failed = [entry for entry in ranking.entries if entry.result.failures]
+    audited = [entry for entry in ranking.entries if entry.result.audit]
     drawn = plots(ranking) if figures else []
     return {
         "ranking": ranking,
         "headline": headline(ranking),
-        "findings": conclusions(ranking, audit_findings(ranking, audits)),
+        "findings": conclusions(ranking, missing_audit(ranking)),
+        "verdicts": audit_verdicts(ranking),
         "columns": ranking_columns(ranking),
-        "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed},
-        "audited": {e: rows for e in ranking.entries if (rows := audits.get(e.row["key"]))},
+        "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed, *audited},
+        "audited": audited,
         "significance": tables.significance(ranking) if ranking.against_best else None,
-        "plots": [(plot, b64encode(plot.render("svg", ranking)).decode()) for plot in drawn],
+        "plots": [(plot, _base64(plot.render("svg", ranking))) for plot in drawn],
         "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
         "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
         "failed": failed,

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from harness.analysis.audit_findings import Audits, audit_findings
+from harness.analysis.audit.findings import audit_verdicts, missing_audit
 from harness.analysis.comparison import comparisons
 from harness.analysis.findings import Finding, conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
@@ -28,10 +28,10 @@ def results_tables(results: Iterable[Result]) -> RenderableType:
     return Group(*parts[1:])
 
 
-def comparison_tables(found: Sequence[Ranking], audits: Audits) -> RenderableType:
+def comparison_tables(found: Sequence[Ranking]) -> RenderableType:
     parts: list[RenderableType] = []
     for ranking in found:
-        parts += [*_heading(ranking), *_conclusions(ranking, audit_findings(ranking, audits))]
+        parts += [*_heading(ranking), *_conclusions(ranking, missing_audit(ranking))]
         parts.append(Text())
         if ranking.against_best:
             parts += [_comparison_table(ranking), Text()]
@@ -52,8 +52,9 @@ def _heading(ranking: Ranking) -> list[Text]:
 
 
 def _conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Text]:
+    audits = [Text(each.text, STYLES[each.tone]) for each in audit_verdicts(ranking)]
     findings = [Text(each.text, STYLES[each.tone]) for each in conclusions(ranking, more)]
-    return [Text(), Text(headline(ranking), "bold"), *findings]
+    return [Text(), *audits, Text(headline(ranking), "bold"), *findings]
 
 
 def _table(words: str, numbers: Iterable[str]) -> Table:

@@ -7,6 +7,7 @@ results/KEY/setup.json
 results/KEY/REPEAT-FOLD.npz         or REPEAT-FOLD.failed.json
 results/KEY/stopped                 present when a race stopped it early
 results/KEY/audit.json              the checks of its latest audit
+results/KEY/evidence.png            that audit's evidence maps
 
 Files with other names, such as the copies that a file manager leaves, are ignored.
 """
@@ -28,7 +29,7 @@ import numpy as np
 from harness.core.errors import InputError
 from harness.core.files import atomic
 from harness.core.method import Log
-from harness.core.records import Catalogue, Failure, Fold, Result, Setup, Split
+from harness.core.records import Audit, Catalogue, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
 from harness.store.migration import upgraded_fold, upgraded_setup
 
@@ -157,7 +158,8 @@ class Store:
         failures = [Failure(**content) for content in _intact(paths).values()]
         failed = tuple(f for f in failures if (f.repeat, f.fold) not in done)
         stopped = (self.root / key / "stopped").exists()
-        return Result(setup, catalogue, folds, failed, stopped).first(setup.protocol.repeats)
+        result = Result(setup, catalogue, folds, failed, stopped, self._audit(key))
+        return result.first(setup.protocol.repeats)
 
     def current_keys(self) -> list[str]:
         return sorted(set(self._current().values()))
@@ -179,12 +181,16 @@ class Store:
                 warnings.warn(str(error), stacklevel=1)
         return results
 
-    def put_audit(self, key: str, rows: list[dict[str, Any]]) -> None:
+    def put_audit(self, key: str, rows: list[dict[str, Any]], evidence: bytes = b"") -> None:
+        with atomic(self.root / key / "evidence.png") as stream:
+            stream.write(evidence)
         _write(self.root / key / "audit.json", json.dumps(rows, indent=1))
 
-    def audits(self) -> dict[str, list[dict[str, Any]]]:
-        """The rows (`check`, `passed`, `detail`) of each audited result, by its key."""
-        return {p.parent.name: rows for p, rows in _intact(self.root.glob("*/audit.json")).items()}
+    def _audit(self, key: str) -> Audit | None:
+        path, picture = self.root / key / "audit.json", self.root / key / "evidence.png"
+        if not path.exists() or not (rows := _intact([path]).get(path)):
+            return None
+        return Audit(rows, picture.read_bytes() if picture.exists() else b"")
 
     def _current(self) -> dict[str, str]:
         """The current key of each identity."""

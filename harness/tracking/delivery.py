@@ -36,7 +36,6 @@ class Delivery:
         self,
         result: Result,
         superseded: bool,
-        audit: artifacts.Rows,
         report: StoredReport | None,
         final: bool,
     ) -> bool:
@@ -73,9 +72,10 @@ class Delivery:
 
         tags = marks | self._update_summary(result, main, draft=not (final or result.complete))
         stamp = tags.get(STAMP) or main.data.tags[STAMP]
+        audit = result.audit.rows if result.audit else []
         files = {FIGURES: stamp, ATTACHED: digest(audit, report and report.file.name)}
         if final:
-            tags |= self._update_files(result, main, files, audit, report)
+            tags |= self._update_files(result, main, files, report)
         links = {"Its folds": fold_list, "The ranking": ranking} | self._report_link(main, report)
         self._retag(main, tags, {NOTE: layout.note(result, links)})
         return final or (result.complete and files.items() <= main.data.tags.items())
@@ -163,7 +163,6 @@ class Delivery:
         result: Result,
         run: Run,
         stamps: dict[str, str],
-        audit: artifacts.Rows,
         report: StoredReport | None,
     ) -> dict[str, str]:
         """Its figures, audit and report. Returns the tags that say so."""
@@ -173,11 +172,13 @@ class Delivery:
             return stamps
         if report and not _hard_link(report, run):
             self.connection.upload(run, report.uploads(result.setup.key))
-        if not audit:
+        if not (audit := result.audit):
             return stamps
-        self.connection.upload(run, {"audit.json": json.dumps(audit, indent=1).encode()})
+        self.connection.upload(run, {"audit.json": json.dumps(audit.rows, indent=1).encode()})
+        if audit.evidence:
+            self.connection.upload(run, {"evidence.png": audit.evidence})
         earlier = {name: "not checked" for name in run.data.tags if name.startswith("audit.")}
-        return stamps | earlier | layout.audit_tags(audit)
+        return stamps | earlier | layout.audit_tags(audit.rows)
 
     def _report_link(self, run: Run, report: StoredReport | None) -> dict[str, str]:
         if report is None:

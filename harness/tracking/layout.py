@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from harness.analysis.audit.verdict import overall_of, word_of
 from harness.analysis.export import cell
 from harness.analysis.summary import summarise
 from harness.core.records import Failure, Fold, Result, Setup
@@ -173,12 +174,10 @@ def tags(result: Result) -> dict[str, str]:
 
 
 def audit_tags(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
-    """Each check's verdict and evidence, and under `audit` the worst verdict."""
-    words = {False: "failed", None: "inconclusive", True: "passed"}
-    verdicts = {row["passed"] for row in rows}
-    found = {"audit": next(word for verdict, word in words.items() if verdict in verdicts)}
+    """Each check's verdict and evidence, and under `audit` the overall one."""
+    found = {"audit": overall_of(rows)[0]}
     for row in rows:
-        found[f"audit.{row['check']}"] = words[row["passed"]]
+        found[f"audit.{row['check']}"] = word_of(row)
         found[f"audit.{row['check']}.detail"] = row["detail"]
     return texts(found)
 
@@ -186,6 +185,10 @@ def audit_tags(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
 def note(result: Result, links: Mapping[str, str]) -> str:
     setup = result.setup
     lines = [_escaped(f"{setup.title}. {setup.protocol}, grouping: {setup.grouping}.")]
+    if result.audit:
+        # The reason holds no text of the user's.
+        word, reason = overall_of(result.audit.rows)
+        lines.insert(0, f"**Audit: {word}.** {reason}")
     if setup.simulated:
         lines.append("**The data is simulated.**")
     if not result.complete:

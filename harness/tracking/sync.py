@@ -61,7 +61,7 @@ class Sync:
             self._last_state.write_text(self._state(states))
 
     def _deliver_each(self, delivery: "Delivery", states: dict[str, str], final: bool) -> None:
-        errors, audits = [], self._store.audits()
+        errors = []
         for key, state in states.items():
             self._heartbeat(0)
             try:
@@ -69,8 +69,7 @@ class Sync:
                 with self._lock:
                     result = self._store.result(key)
                     superseded = not self._store.is_current(result.setup)
-                    report, audit = self.reports.of(key), audits.get(key, [])
-                    if delivery.deliver(result, superseded, audit, report, final):
+                    if delivery.deliver(result, superseded, self.reports.of(key), final):
                         self._delivered[key] = state
             except Exception as error:
                 # One bad result must not hold up the rest, but a lost server ends the pass.

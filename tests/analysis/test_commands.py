@@ -75,11 +75,13 @@ def test_compare_refuses_different_folds(workdir):
         run("compare")
 
 
-def test_report_shows_stored_audits(store, workdir):
+def test_report_shows_an_audit_of_release_0_2_0_as_outdated(store, workdir):
     rows = [{"check": "content", "passed": False, "detail": "It reads the scene."}]
     store.put_audit(store.current_keys()[0], rows)
     run("report", "--out", "new/page.html")
-    assert "content check: It reads the scene." in (workdir / "new/page.html").read_text("utf-8")
+    page = (workdir / "new/page.html").read_text("utf-8")
+    assert ": outdated." in page and "These failed: content." in page
+    assert "It reads the scene." in page
 
 
 def test_the_report_replaces_only_a_report(store, workdir):

@@ -7,6 +7,7 @@ from sklearn.metrics import confusion_matrix
 
 from harness.analysis.ranking import rankings
 from harness.core.method import Log
+from harness.core.records import Audit
 from harness.report.files import export_files
 from harness.report.maps import defect_rows
 from harness.report.page import plots, write_report
@@ -26,15 +27,18 @@ def awkward():
 
 def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     results = study(patchers=45, repeats=1)
-    audit = [{"check": "content", "passed": False, "detail": "It reads the scene."}]
+    rows = [
+        {"check": "overall", "subject": "method", "passed": False, "detail": "It reads the scene."}
+    ]
+    results[-3] = replace(results[-3], audit=Audit(rows))
     path, requests = tmp_path / "report.html", []
-    write_report(results, path, {results[-3].setup.key: audit})
+    write_report(results, path)
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
 
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     conclusion = page.locator("main > section").first.inner_text()
-    assert "texture-svm:select=fusion FAILED the audit's content check" in conclusion
+    assert "Audit of texture-svm:select=fusion: failed. It reads the scene." in conclusion
     assert "simulated" in conclusion and "Incomplete" in conclusion
     kinds = set(page.locator("figure").evaluate_all("all => all.map(f => f.className)"))
     assert kinds == {"folds", "patchers", "depth", "cost", "curves", "patches", "defects"}
@@ -96,7 +100,7 @@ def test_patches_that_are_the_whole_image_are_not_drawn():
 
 
 def test_export(tmp_path):
-    paths = export_files(study(repeats=1), tmp_path / "paper", {}, tmp_path / "record")
+    paths = export_files(study(repeats=1), tmp_path / "paper", tmp_path / "record")
     written = {path.name: path for path in paths}
     assert set(paths) == set((tmp_path / "paper").iterdir())
     for name in ("patchers", "curves", "defects", "patches", "cost", "significance", "confusion-1"):

@@ -11,6 +11,7 @@ from harness.analysis.findings import conclusions
 from harness.analysis.ranking import rankings
 from harness.analysis.summary import summarise
 from harness.cli.output import emit, out
+from harness.core.records import Audit
 from harness.report.terminal import comparison_tables, results_tables
 from support.results import make_catalogue, make_result
 from support.study import changed, failed, study, ungrouped
@@ -22,8 +23,8 @@ def shown(renderable, width=1000):
     return console.file.getvalue()
 
 
-def compared(*results, audits=None):
-    return shown(comparison_tables(rankings(results), audits or {}))
+def compared(*results):
+    return shown(comparison_tables(rankings(results)))
 
 
 def test_eighty_columns_cut_no_number():
@@ -112,9 +113,11 @@ def test_a_rival_on_other_folds_is_not_compared():
 
 def test_a_failed_audit_is_a_conclusion():
     result = make_result("a", 0.9)
-    rows = [{"check": "content", "passed": False, "detail": "It reads the scene."}]
-    text = compared(result, audits={result.setup.key: rows})
-    assert "a FAILED the audit's content check: It reads the scene." in text
+    rows = [
+        {"check": "overall", "subject": "method", "passed": False, "detail": "It reads the scene."}
+    ]
+    text = compared(replace(result, audit=Audit(rows)))
+    assert text.index("Audit of a: failed. It reads the scene.") < text.index("a has ")
     assert "not audited" in compared(result)
 
 

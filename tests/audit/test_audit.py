@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -7,48 +9,79 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from harness.commands.audit.alterations import ALTERATIONS, erase
-from harness.commands.audit.permutation import permute
-from support.runs import command, rows, save, write_images
+from harness.analysis.audit.evidence import evidence_map
+from harness.analysis.audit.permutation import permute
+from harness.analysis.audit.survey import choose_images
+from support.runs import DEBUG, command, fits, rows, save, write_images
 
 pytestmark = pytest.mark.usefixtures("workdir")
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.acceptance) for seed in (1, 2, 3))]
 
 
-def audit(data, method, *words):
-    found = rows("audit", "--data", data, "--method", method, *words)
-    return {row["check"]: row["passed"] for row in found if not row["informational"]}
+AGEING = "sim-ageing:pattern=0,stripes=0,bias=1,height=128,width=128,scans=1"
+OLD_CHECKS = {"brightness", "content", "permutation", "metadata", "duplicates"}
+OLD_NOTES = {"jpeg", "noise", "shift", "position", "limits"}
 
 
-def simulated(seed, causes):
-    values = {"defects": 0, "pattern": 0, "stripes": 0, "height": 256, "width": 224, "seed": seed}
-    return "sim-ageing:" + ",".join(f"{key}={value}" for key, value in (values | causes).items())
+def test_the_verdict_is_the_same_everywhere_and_the_report_keeps_other_datasets():
+    assert command("run", "--data", write_images("scans"), "--method", "majority").code == 0
+    found = rows("audit", "--data", AGEING, "--method", "defect-count")
+    by_check = {row["check"]: row for row in found}
+    assert len(by_check) == len(found)
+    assert by_check.keys() >= OLD_CHECKS
+    assert {row["check"] for row in found if row["informational"]} == OLD_NOTES
+    assert (by_check["brightness"]["subject"], by_check["brightness"]["passed"]) == ("data", False)
+    assert (by_check["overall"]["subject"], by_check["overall"]["passed"]) == ("method", True)
+    assert "sitting" in by_check["limits"]["detail"]
 
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_defects_alone_pass(seed):
-    verdicts = audit(simulated(seed, {"defects": 8}), "defect-count", "--seed", seed)
-    checks = ("brightness", "content", "permutation", "metadata", "duplicates")
-    assert verdicts == dict.fromkeys(checks, True)
-    assert "permutation" in Path("harness-report.html").read_text()
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_brightness_difference_alone_is_exposed(seed):
-    verdicts = audit(simulated(seed, {"bias": 1}), "brightness", "--seed", seed)
-    assert (verdicts["brightness"], verdicts["content"]) == (False, False)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_no_cause_fails_the_permutation_test(seed):
-    assert audit(simulated(seed, {}), "lbp-svm", "--seed", seed)["permutation"] is False
+    audits = {row["method"]: row["audit"] for row in rows("results")}
+    assert audits == {"defect-count": "passed", "majority": None}
+    report = Path("harness-report.html").read_text()
+    assert "majority" in report
+    assert by_check["overall"]["detail"] in report
+    assert "Where defect-count looks" in report
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        audited = "select run_uuid from tags where key = 'audit'"
+        tags = dict(database.execute(f"select key, value from tags where run_uuid = ({audited})"))
+    assert (tags["audit"], tags["audit.brightness"], tags["audit.jpeg"]) == (
+        "passed",
+        "found",
+        "note",
+    )
+    assert tags["mlflow.note.content"].startswith("**Audit: passed.**")
 
 
 @pytest.mark.acceptance
-def test_on_real_cameras_brightness_fails_and_prnu_reads_the_sensor(real_data):
-    verdicts = audit(real_data / "cameras", "prnu")
-    assert verdicts["brightness"] is False
-    assert verdicts["content"] is not False
+def test_an_audit_fits_two_cross_validations_and_one_when_the_folds_are_stored():
+    words = ("audit", "--data", write_images("scans"), "--method", "debug", "--plugin", DEBUG)
+    limits = next(row for row in rows(*words) if row["check"] == "limits")
+    assert "sitting" not in limits["detail"]
+    assert len(fits()) == 10
+    rows(*words)
+    assert len(fits()) == 15
+
+
+@pytest.mark.acceptance
+def test_permutations_refit_on_request():
+    found = rows("audit", "--data", AGEING, "--method", "defect-count", "--permutations", 19)
+    [row] = [row for row in found if row["check"] == "permutation"]
+    assert row["passed"] is True
+    assert "Refitted on 19 shuffles" in row["detail"]
+
+
+def test_the_evidence_map_finds_the_one_pixel_that_a_method_reads():
+    image = np.full((64, 80), 100, np.uint8)
+    image[20, 75] = 200
+    found = evidence_map(0, image, 1, lambda pixels: np.array([150.0, pixels[20, 75]]))
+    assert np.argwhere(found.support).tolist() == [[2, 7]]
+    assert found.support[2, 7] == 100
+
+
+def test_a_large_dataset_is_audited_on_the_same_groups_in_every_class():
+    labels, groups = np.arange(6000) % 3, np.arange(6000) // 12
+    chosen = choose_images(labels, groups, 300, np.random.default_rng(0))
+    by_class = [sorted(groups[chosen][labels[chosen] == label]) for label in range(3)]
+    assert by_class[0] == by_class[1] == by_class[2]
+    assert len(set(by_class[0])) == 100
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 8)), min_size=1), st.integers(0, 99))
@@ -64,21 +97,10 @@ def test_a_permutation_keeps_the_structure_of_the_groups(images, seed):
     assert structure(shuffled) == structure(labels)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_alterations_keep_size_and_depth_and_erasing_keeps_only_the_scene(dtype):
-    scene = np.linspace(50, 200, 300) * np.ones((200, 1))
-    noise = np.random.default_rng(0).normal(0, 5, scene.shape)
-    image = (scene + noise).round().astype(dtype)
-    for alter in (alter for family in ALTERATIONS.values() for alter in family.values()):
-        assert (alter(image).shape, alter(image).dtype) == (image.shape, dtype)
-        assert not np.array_equal(alter(image), image)
-    assert np.abs(erase(image) - scene)[:, 64:-64].max() < 2
-
-
 def test_inspect_describes_clean_data_and_draws_the_patches():
     shown = command("inspect", "--data", write_images("scans"), "--patcher", "crop-five:size=40")
     assert "12 images in 2 classes" in shown.out
-    assert "FAILED" not in shown.out
+    assert "found" not in shown.out
     assert Image.open("harness-inspect.png").width > 500
 
 

@@ -259,7 +259,8 @@ def test_a_remote_artifact_store_gets_a_shared_report_once(store, monkeypatch):
 def test_an_audit_survives_its_run(store):
     result = stored(store, "a", 0.8)
     rows = [
-        {"check": "brightness", "passed": False, "detail": "reads the scene"},
+        {"check": "overall", "subject": "method", "passed": False, "detail": "reads the scene"},
+        {"check": "brightness", "subject": "data", "passed": False, "detail": "a shortcut"},
         {"check": "shuffled", "passed": None, "detail": "too few groups"},
     ]
     deliver()
@@ -270,7 +271,7 @@ def test_an_audit_survives_its_run(store):
     deliver()
     (main,) = runs()
     verdicts = [main.data.tags[t] for t in ("audit", "audit.brightness", "audit.shuffled")]
-    assert verdicts == ["failed", "failed", "inconclusive"]
+    assert verdicts == ["failed", "found", "inconclusive"]
     assert json.loads(files(main)["audit.json"]) == rows
 
 

@@ -1,75 +1,80 @@
 """Fitting one fold, then scoring altered versions of its test images. Runs in a worker."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from harness.commands.audit.alterations import ALTERATIONS, erase, like
-from harness.core.records import Fold
-from harness.data.pack import Pack
-from harness.evaluation.fold import Job, Trial, score_fold
+from harness.analysis.audit.equalising import Step, altered
+from harness.analysis.audit.evidence import EvidenceMap, evidence_map
+from harness.core.errors import Inapplicable
+from harness.evaluation.decision import correctness, fuse
+from harness.evaluation.fold import Job, Trial
 from harness.patches.cut import pixels_of
-from harness.patches.layout import samples_of
+from harness.patches.degrade import Shift
+from harness.patches.layout import Placed, place, samples_of
 from harness.workers.task import Place
 
-MOST_IMAGES = 200
-"""Of a fold's test images, how many are altered for the checks that only inform."""
-UNALTERED = "unaltered"
-AVERAGES = ("average", "constant", "smoothed")
+
+@dataclass(frozen=True)
+class StressJob:
+    job: Job
+    steps: Mapping[int, list[tuple[Step, ...]]]
+    """For each image to score, the steps that make each of its versions."""
+    mapped: list[int]
+    """The images to make an evidence map of."""
 
 
 @dataclass(frozen=True)
 class Stressed:
-    erased: Fold
-    answers: dict[Any, list[tuple[int, int]]]
-    """(true class, class named), for each alteration and for each (row, column) of thirds."""
+    scores: dict[int, np.ndarray]
+    """For each image, (versions, classes)."""
+    patches: list[tuple[int, int, float]]
+    """For each single patch: its image, the ninth of the image that holds it, its correctness."""
+    maps: list[EvidenceMap]
 
 
-def erased(job: Job) -> Job:
-    return replace(job, cut=replace(job.cut, alter=erase))
-
-
-def stress(job: Job, place: Place) -> Stressed:
-    trial, pack = Trial(job, place), pixels_of(job.cut, place.cache).pack
+def stress(task: StressJob, worker: Place) -> Stressed:
+    job = task.job
+    trial, pixels = Trial(job, worker), pixels_of(job.cut, worker.cache)
+    patcher = job.cut.patcher.load() if job.cut.patcher else None
     fitted = trial.fit()
-    answers: dict[Any, list[tuple[int, int]]] = defaultdict(list)
 
-    def answer(name: str, image: np.ndarray, index: int) -> np.ndarray:
-        samples = samples_of(image, trial.layouts.of(index), jointly=trial.jointly)
-        scores = trial.score(fitted, samples)
-        answers[name].append((int(job.labels[index]), int(scores.mean(axis=0).argmax())))
-        return scores
+    def sample_scores(image: np.ndarray, placed: Placed) -> np.ndarray:
+        return trial.score(fitted, samples_of(image, placed, jointly=trial.jointly))
 
-    tested = np.random.default_rng(job.seed).permutation(job.split.test)[:MOST_IMAGES]
-    for index in tested.tolist():
-        image, placed = pack.image(index), trial.layouts.of(index)
-        scores = answer(UNALTERED, image, index)
+    def image_scores(image: np.ndarray, placed: Placed) -> np.ndarray:
+        return _fused(sample_scores(image, placed))
+
+    stressed = Stressed({}, [], [])
+    for index, versions in task.steps.items():
+        image, placed = pixels.pack.image(index), trial.layouts.of(index)
+        unaltered = sample_scores(image, placed)
+        known: dict[tuple[Step, ...], np.ndarray] = {(): _fused(unaltered)}
+        for steps in versions:
+            if steps in known:
+                continue
+            version, where = altered(image, steps), placed
+            if isinstance(steps[0], Shift):
+                # A patcher that follows the scene must follow it here too, or the shift would
+                # move the scene within the patches.
+                with suppress(Inapplicable):
+                    where = place(patcher, version, job.cut.seed, pixels.hashes[index].tobytes())
+            known[steps] = image_scores(version, where)
+        stressed.scores[index] = np.array([known[steps] for steps in versions])
+        label = int(job.labels[index])
         if not trial.jointly:
             centres = placed.corners.reshape(-1, 2) + np.array([placed.height, placed.width]) / 2
-            for third, named in zip(
-                (3 * centres // image.shape), scores.argmax(axis=1), strict=True
-            ):
-                answers[int(third[0]), int(third[1])].append((int(job.labels[index]), int(named)))
-        for alterations in ALTERATIONS.values():
-            for name, alter in alterations.items():
-                answer(name, alter(image), index)
-    if (pack.shapes == pack.shapes[0]).all():
-        for label in np.unique(job.labels[tested]):
-            members = tested[job.labels[tested] == label].tolist()
-            for name, image in zip(AVERAGES, _averages(pack, members), strict=True):
-                answer(name, image, members[0])
-    return Stressed(score_fold(Trial(erased(job), place), fitted), dict(answers))
+            ninths = (3 * centres // image.shape @ [3, 1]).astype(int).tolist()
+            right = correctness(unaltered, np.full(len(unaltered), label)).tolist()
+            stressed.patches.extend((index, *pair) for pair in zip(ninths, right, strict=True))
+        if index in task.mapped:
+            score: Callable[[np.ndarray], np.ndarray] = partial(image_scores, placed=placed)
+            stressed.maps.append(evidence_map(index, image, label, score))
+    return stressed
 
 
-def _averages(pack: Pack, members: list[int]) -> list[np.ndarray]:
-    """Averaging keeps what is fixed to the sensor; the other two versions take that away."""
-    from scipy.ndimage import median_filter
-
-    first = pack.image(members[0])
-    total = np.zeros(first.shape, np.float32)
-    for index in members:
-        total += pack.image(index)
-    average = like(first, total / len(members))
-    return [average, np.full_like(average, round(average.mean())), median_filter(average, 5)]
+def _fused(scores: np.ndarray) -> np.ndarray:
+    return fuse(scores, np.zeros(len(scores), int))[1][0]

@@ -1,28 +1,35 @@
 """A picture of what a patcher cuts: for each class, an image with its patches beside it."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from harness.core.errors import InputError
 from harness.core.text import visible
 from harness.patches.layout import cut_image
 from harness.planning.dataset import LoadedDataset
 from harness.planning.patching import Patches
 from harness.report.drawing import SERIES, STYLE, shorten
 
+FORMATS = ("png", "pdf", "svg", "eps", "jpg", "jpeg", "tif", "tiff", "webp")
 MOST_CLASSES = 12
 MOST_PATCHES = 10
 MOST_BOXES = 600
 
 
-def draw_patches(data: LoadedDataset, patches: Patches, path: Path) -> None:
+def draw_patches(data: LoadedDataset, patches: Patches, suffix: str) -> bytes:
+    """The picture in the format that a file's ending stands for."""
+    format = suffix.lower().removeprefix(".") or "png"
+    if format not in FORMATS:
+        raise InputError(f"--out cannot end in '{suffix}'. Use one of {', '.join(FORMATS)}.")
+    stream = io.BytesIO()
     classes = data.catalogue.classes[:MOST_CLASSES]
     with rc_context(STYLE):
         figure = Figure(figsize=(13, 0.5 + 2 * len(classes)), layout="constrained")
-        marks = " (simulated)" * data.simulated
+        marks = " (simulated)" if data.simulated else ""
         figure.suptitle(visible(f"{patches.part.label} on {data.part.label}{marks}"), size=11)
         widths = [2] + [1] * MOST_PATCHES
         rows = figure.subplots(len(classes), len(widths), width_ratios=widths, squeeze=False)
@@ -45,4 +52,5 @@ def draw_patches(data: LoadedDataset, patches: Patches, path: Path) -> None:
                 cell.set_title(f"top {top}, left {left}", size=6)
             for axes in (whole, *cells):
                 axes.set_axis_off()
-        figure.savefig(path, dpi=110)
+        figure.savefig(stream, format=format, dpi=110)
+    return stream.getvalue()

@@ -1,0 +1,179 @@
+"""Named ways to degrade an image, such as `jpeg:quality=75`. Each keeps its size and depth."""
+
+import io
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+import xxhash
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from harness.core.digest import rng_of, short
+from harness.core.errors import InputError, suggest
+from harness.registry.fingerprint import NO_EFFECT_ON_SCORES, code_digest
+from harness.registry.sources import closure
+
+
+def grey_level(image: np.ndarray) -> float:
+    """One 255th of the image's range. A 16-bit file often holds only 12 or 14 bits."""
+    if image.dtype == np.uint8:
+        return 1.0
+    return max(1.0, (2 ** int(image.max()).bit_length() - 1) / 255)
+
+
+def to_depth(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Rounded and clipped, as saving them would."""
+    return np.rint(values).clip(0, np.iinfo(dtype).max).astype(dtype)
+
+
+class Degradation(BaseModel):
+    """Call it with a 2-D `uint8` or `uint16` image. The result depends on nothing else."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    name: ClassVar[str]
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        level = grey_level(image)
+        values = self.apply(image.astype(np.float32), level)
+        return to_depth(np.minimum(values, 255 * level), image.dtype)
+
+    @abstractmethod
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        """Degrade floating-point pixels, of which `level` is one grey level."""
+
+    def __str__(self) -> str:
+        return f"{self.name}:" + ",".join(f"{key}={value:g}" for key, value in self)
+
+    @property
+    def key(self) -> str:
+        """For caches. It covers the parameters and this file's code, constants included."""
+        code = code_digest(closure([__name__], own={"harness"}, skip=NO_EFFECT_ON_SCORES))
+        return short(self.name, self.model_dump(), code)
+
+
+class Jpeg(Degradation):
+    """Save as an 8-bit JPEG, and read it back."""
+
+    name = "jpeg"
+    quality: int = Field(75, ge=1, le=100)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        stream = io.BytesIO()
+        picture = Image.fromarray(np.rint(values / level).astype(np.uint8))
+        picture.save(stream, "JPEG", quality=self.quality)
+        return np.asarray(Image.open(stream), np.float32) * level
+
+
+class Rescale(Degradation):
+    """Resize by a factor and back again, by bicubic interpolation."""
+
+    name = "rescale"
+    factor: float = Field(0.5, gt=0, le=4)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        picture = Image.fromarray(values)
+        width, height = (max(1, round(side * self.factor)) for side in picture.size)
+        resized = picture.resize((width, height), Image.Resampling.BICUBIC)
+        return np.asarray(resized.resize(picture.size, Image.Resampling.BICUBIC))
+
+
+class Blur(Degradation):
+    """A Gaussian blur."""
+
+    name = "blur"
+    sigma: float = Field(1.0, gt=0, le=100)
+    """In pixels."""
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        from scipy.ndimage import gaussian_filter
+
+        return gaussian_filter(values, self.sigma)
+
+
+class Sharpen(Degradation):
+    """An unsharp mask with a radius of one pixel."""
+
+    name = "sharpen"
+    amount: float = Field(1.0, gt=0, le=100)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        return values + self.amount * (values - Blur(sigma=1).apply(values, level))
+
+
+class Median(Degradation):
+    """A median filter, the simplest noise reduction."""
+
+    name = "median"
+    size: int = Field(3, ge=2, le=15)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        from scipy.ndimage import median_filter
+
+        return median_filter(values, self.size)
+
+
+class Noise(Degradation):
+    """Add Gaussian noise, drawn anew for each image."""
+
+    name = "noise"
+    sigma: float = Field(2.0, gt=0, le=255)
+    """In grey levels of 255."""
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        rng = rng_of("noise", xxhash.xxh3_128_hexdigest(np.ascontiguousarray(values).data))
+        return values + rng.standard_normal(values.shape, np.float32) * (self.sigma * level)
+
+
+class Rotate(Degradation):
+    """Turn anticlockwise about the centre, filling the corners by reflection."""
+
+    name = "rotate"
+    degrees: float = Field(1.0, ge=-360, le=360)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        from scipy.ndimage import rotate
+
+        return rotate(values, self.degrees, reshape=False, order=1, mode="mirror")
+
+
+class Gamma(Degradation):
+    """Raise grey values, on a scale from 0 to 1, to a power. Above 1 darkens."""
+
+    name = "gamma"
+    power: float = Field(1.2, gt=0, le=10)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        white = 255 * level
+        return white * (values / white) ** self.power
+
+
+class Shift(Degradation):
+    """Move down and to the right, filling the gap by reflection."""
+
+    name = "shift"
+    pixels: int = Field(1, ge=1, le=10_000)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        return np.pad(values, (self.pixels, 0), mode="reflect")[: -self.pixels, : -self.pixels]
+
+
+DEGRADATIONS: dict[str, type[Degradation]] = {
+    each.name: each for each in (Jpeg, Rescale, Blur, Sharpen, Median, Noise, Rotate, Gamma, Shift)
+}
+
+
+def degradation(text: str) -> Degradation:
+    """The degradation that is written as `name` or `name:key=value`."""
+    name, _, written = (part.strip() for part in text.partition(":"))
+    if name not in DEGRADATIONS:
+        raise InputError(f"There is no degradation '{name}'. {suggest(name, DEGRADATIONS)}")
+    pairs = (item.partition("=") for item in written.split(",") if item.strip())
+    try:
+        return DEGRADATIONS[name](**{key.strip(): value.strip() for key, _, value in pairs})
+    except ValidationError as error:
+        causes = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise InputError(f"{text}: {causes}. Write it like {DEGRADATIONS[name]()}.") from None
