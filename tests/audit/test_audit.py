@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from PIL import Image
 
 from harness.analysis.audit.evidence import evidence_map
@@ -102,6 +103,19 @@ def test_inspect_describes_clean_data_and_draws_the_patches():
     assert "12 images in 2 classes" in shown.out
     assert "found" not in shown.out
     assert Image.open("harness-inspect.png").width > 500
+
+
+def test_inspect_replaces_its_own_pictures_and_no_other_file():
+    write_images("scans")
+    scan = Path("scans/a/page0/scan.png")
+    before = scan.read_bytes()
+    refused = command("inspect", "--data", "scans", "--out", scan)
+    assert (refused.code, scan.read_bytes()) == (2, before)
+    assert "harness did not write it" in refused.err
+    for _ in range(2):
+        assert command("inspect", "--data", "scans", "--out", "patches.pdf").code == 0
+    Figure().savefig("harness-inspect.png")  # As release 0.2.0 left it.
+    assert command("inspect", "--data", "scans").code == 0
 
 
 @pytest.mark.parametrize("fact", ["size", "format", "depth", "dpi", "JPEG tables"])
