@@ -48,13 +48,13 @@ def rows() -> Iterator[Row]:
         agrees = len(content) == 52 and _read(client, ["plain"]) == content
         yield Row(work, "MlflowClient, call by call", plain, ours, 5, agrees)
 
-        grid = _simulate(Path("grid"), configurations=60)
+        grid = _simulate(Path("grid"), configurations=20)
         deliver(grid, "grid")
         before = Path("mlflow.db").read_bytes()
         ours, _ = timed(partial(deliver, grid, "grid"))
         plain, missing = timed(partial(_missing, client, grid, "grid-folds"))
         agrees = not missing and Path("mlflow.db").read_bytes() == before
-        work = "Find that MLflow already has 60 configurations x 25 folds"
+        work = "Find that MLflow already has 20 configurations x 25 folds"
         yield Row(work, "search_runs, with MLflow already imported", plain, ours, 1, agrees)
 
 
