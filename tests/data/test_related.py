@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from harness import InputError, Record, read_image
+from harness.data.folders import folder_records
+from harness.data.listing import list_records
 from harness.data.related import content
 from harness.data.related.names import name_families
 from harness.data.related.neighbours import nearest
@@ -18,8 +21,10 @@ from support.related import (
     jpeg,
     noisy,
     rescan,
+    resized,
     text_page,
     write_families,
+    write_words,
 )
 from support.runs import command
 
@@ -125,6 +130,7 @@ def test_the_plan_and_the_report_say_what_was_joined_and_left_out(pages, workdir
     assert "No group spans" not in report
 
 
+@pytest.mark.acceptance
 def test_results_keep_the_latest_columns(pages, workdir):
     names = [name for [name] in write_families("data", [[page] for page in pages[:4]])]
     for font in "serif", "007":
@@ -227,6 +233,25 @@ def test_real_datasets_keep_their_groups(real_data, name, count):
 def test_simulations_on_disk_keep_their_groups(workdir, dataset):
     write_simulation(dataset, "simulated", workdir / "data")
     assert len(found()[0]) == len({record.group for record in dataset.records()})
+
+
+@pytest.mark.acceptance
+def test_a_real_form_with_a_few_other_words(real_data, rng):
+    form, pairs = resized(read_image(real_data / "pages/brother.jpg"), 0.4), []
+    for _ in range(6):
+        filled = Image.fromarray(form)
+        write_words(ImageDraw.Draw(filled), rng, 300, 700, 600, size=20)
+        pairs.append([rescan(np.asarray(filled), rng, degrees) for degrees in (0, 1)])
+    assert write_families("data", pairs) == found()[0]
+
+
+def test_the_names_of_real_crops_give_their_scenes(real_data):
+    scenes = {r.name: r.group for r in list_records(real_data / "colour-cameras").records}
+    records, _ = folder_records(real_data / "colour-cameras")
+    families = name_families(records)
+    assert None not in families
+    pairs = {(family, scenes[r.name]) for family, r in zip(families, records, strict=True)}
+    assert len(pairs) == len(set(families)) < 30
 
 
 @pytest.mark.acceptance

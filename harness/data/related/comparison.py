@@ -19,8 +19,8 @@ UNALIGNED = 0.5
 """At this distance on a coarse level, the finer ones are not tried."""
 LEAST_OVERLAP, FULL_OVERLAP = 0.1, 0.75
 FLAT_CONTRAST = 0.02
-DIFFERING_AREA = 0.003
-"""Less than a word filled into a form, and more than a speck of dust."""
+DIFFERING_PIXELS, DIFFERING_SHARE = 150, 0.003
+"""The smaller of the two may differ: less than a word in a form, more than a speck of dust."""
 ALIASED = 0.1
 """Where even the typical detail differs by this much, only the coarsest level is evidence."""
 _MARGIN = 3
@@ -30,8 +30,8 @@ class Agreement(NamedTuple):
     distance: float
     overlap: float
     """The share of the larger image that both show."""
-    differing: float
-    """The share of the overlap where one image has detail that the other lacks."""
+    differs: bool
+    """Whether one image has detail in some place where the other has not."""
     contrast: float
     """The strongest details, relative to the mean brightness."""
 
@@ -45,7 +45,7 @@ class Comparer:
     def distance(self, candidate: Candidate, glyph: bool) -> float | None:
         """How far the two images differ, or None if they are not related."""
         agreement = self.agreement(candidate)
-        if agreement is None or agreement.differing > DIFFERING_AREA:
+        if agreement is None or agreement.differs:
             return None
         # Two prints of one letter or word are as alike as two scans of one page, and two flat
         # fields share their camera's dust. Such images are related only as copies.
@@ -80,13 +80,13 @@ class Comparer:
             local, warped, distance = aligned
             mapping = np.linalg.inv(to_b) @ local @ to_a
             levels.append((a, b, warped, distance))
-        differing, typical = _differences(a, warped)
+        differs, typical = _differences(a, warped)
         if typical > ALIASED:
             a, b, warped, distance = levels[0]
-            differing, _ = _differences(a, warped)
+            differs, _ = _differences(a, warped)
         overlap = np.isfinite(a + warped).sum() / max(np.isfinite(a).sum(), np.isfinite(b).sum())
         contrast = np.nanquantile(abs(a), 0.998) / np.asarray(self._picture(first)).mean()
-        return Agreement(distance, overlap, differing, contrast)
+        return Agreement(distance, overlap, differs, contrast)
 
     def _load(self, index: int) -> Image.Image:
         image = self._read(index)
@@ -142,14 +142,25 @@ def _warp(image: np.ndarray, mapping: np.ndarray, shape: tuple[int, ...]) -> np.
     return np.asarray(warped)
 
 
-def _differences(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
-    """The share of the area that differs clearly, and the median distance where there is detail."""
-    shared = np.isfinite(a + b)
+def _differences(a: np.ndarray, b: np.ndarray) -> tuple[bool, float]:
+    """Whether some place differs clearly, and the median distance where there is detail."""
+    # A difference in sharpness is no difference in content, so it is fitted and taken away.
+    terms = np.array([a + b, *(ndimage.convolve1d(a + b, [1, -2, 1], axis) for axis in (0, 1))])
+    # Nor is the shadow that a scanner casts at the edge of the page.
+    shared = ndimage.minimum_filter(np.isfinite(terms).all(axis=0), min(a.shape) // 40 * 2 + 1)
+    if not a[shared].any():
+        return True, 1.0
+    known = terms[:, shared]
+    weights = np.linalg.lstsq(known @ known.T, known @ (a - b)[shared])[0]
+    residual = a - b - np.tensordot(weights, terms, 1)
     error, energy = (
         ndimage.uniform_filter(np.where(shared, values, 0), 9)[shared]
-        for values in ((a - b) ** 2, a**2 + b**2)
+        for values in (residual**2, a**2 + b**2)
     )
-    noise = 4 * np.median(error) + 0.1 * energy.mean()
-    detailed = energy >= energy.mean()
-    typical = np.median(error[detailed] / energy[detailed])
-    return float(np.mean(error > 0.4 * (energy + noise))), float(typical)
+    detailed = energy > energy.mean() / 2
+    typical = float(np.median(error[detailed] / energy[detailed]))
+    # The better the rest agrees, the smaller a difference that counts.
+    tolerance = min(0.4, 0.15 + 12 * typical)
+    limit = tolerance * (energy + 0.1 * energy.mean()) + 3 * np.median(error)
+    differing = np.count_nonzero(error > limit)
+    return bool(differing > min(DIFFERING_PIXELS, DIFFERING_SHARE * len(error))), typical

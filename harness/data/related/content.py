@@ -32,7 +32,7 @@ def find_links(pack: Pack, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             pair = candidate.first, candidate.second
             if linked.connected(*pair) or max(failures[image] for image in pair) >= TRIES:
                 continue
-            distance = comparer.distance(candidate, descriptions[candidate.first].glyph)
+            distance = comparer.distance(candidate, all(descriptions[i].glyph for i in pair))
             if distance is None:
                 failures.update(pair)
             else:

@@ -92,8 +92,8 @@ def best_orientation(
 
 def _shape_count(image: np.ndarray) -> int:
     smooth = ndimage.uniform_filter(image, 3)
-    dark = smooth < (smooth.min() + smooth.max()) / 2
-    return ndimage.label(dark if dark.mean() < 0.5 else ~dark)[1]
+    ink = abs(smooth - np.median(smooth))
+    return max(ndimage.label(ink > share * ink.max())[1] for share in (0.2, 0.5))
 
 
 def _patches(image: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -81,7 +81,7 @@ def _numbered_parts(roots: list[str]) -> list[str | None]:
             endings = {tuple(each[-cut:]) for each in words if len(each) > cut}
             sizes = Counter(starts).values()
             families = sum(size > 1 for size in sizes)
-            recur = len(endings) <= 2 * max(sizes) and 2 * len(endings) <= len(set(roots))
-            if families >= LEAST_FAMILIES and 2 * max(sizes) <= len(roots) and recur:
+            recur = len(endings) <= min(3 * max(sizes), 0.8 * len(set(roots)))
+            if families >= LEAST_FAMILIES and max(sizes) <= 2 / 3 * len(roots) and recur:
                 return list(starts)
     return [None] * len(roots)
