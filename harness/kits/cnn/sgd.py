@@ -16,7 +16,7 @@ class SGD:
     def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
         self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
         self.momentum, self.decay = float(momentum), float(decay)
-        self.parameters = list(network.parameters())
+        self.parameters: list[Tensor] = list(network.parameters())
         self.wide = [layer for layer in network.modules() if isinstance(layer, WideLinear)]
         self.velocities: dict[Tensor, Tensor] = {}
 
