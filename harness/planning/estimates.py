@@ -19,8 +19,8 @@ from harness.planning.workload import workload_of
 from harness.workers.process import CUDA_CONTEXT_MEMORY
 from harness.workers.task import Pool
 
-REFERENCE_SECONDS = 0.012
-"""What `slowness` times, on the core that the built-in methods' costs describe."""
+REFERENCE_SECONDS = 0.02
+"""What `slowness` times, on the core (AMD Zen 3) that the built-in methods' costs describe."""
 OVERHEAD_SECONDS = 0.03
 """Of any fold: sending it to a worker, opening its samples and storing its scores."""
 WORTH_TIMING_SECONDS = 90
@@ -50,6 +50,12 @@ class Estimates:
             return median_low(seconds[-3:]) + OVERHEAD_SECONDS
         factor = self._factors.get(_method(each)) or slowness()
         return factor * _assumed(each, each.cost) + OVERHEAD_SECONDS
+
+    def least(self, each: Configuration) -> float:
+        """An optimistic time for a fold. A single measured one may have been mostly compiling."""
+        if len(self._seconds.get(each.setup.key, ())) == 1:
+            return min(self.fold(each), slowness() * _assumed(each, each.cost)) / 1.5
+        return self.fold(each) / 1.5
 
     def run(self, folds: Iterable[tuple[Configuration, int]]) -> float:
         """The seconds that so many folds of each take on the pool. GPUs work beside the CPU."""

@@ -37,7 +37,8 @@ class Schedule:
         methods = defaultdict(list)
         for each in configurations:
             methods[id(each.data), each.setup.method.name].append(each)
-        self._main = {}
+        self._main: dict[str, str] = {}
+        """For each key, that of its method's main configuration."""
         for members in methods.values():
             main = min(
                 members, key=lambda each: (each.setup.method.label.count("="), each.cost.seconds)
@@ -91,15 +92,19 @@ class Schedule:
         """
         while True:
             left = deadline - time.monotonic()
-            candidates = [
+            racing = [
                 each
                 for each in self.configurations
-                if self.waiting[each.setup.key]
-                and not self.is_stopped(each.setup.key)
-                and self.estimates.fold(each) < left
+                if self.waiting[each.setup.key] and not self.is_stopped(each.setup.key)
             ]
-            chosen = min(candidates, key=self._priority, default=None)
-            yield chosen and (chosen, self.waiting[chosen.setup.key].popleft())
+            likely = [each for each in racing if self.estimates.fold(each) < left]
+            # A core with nothing else to do may as well try, since an estimate can be too high.
+            candidates = likely or [each for each in racing if self.estimates.least(each) < left]
+            if candidates:
+                chosen = min(candidates, key=self._priority)
+                yield chosen, self.waiting[chosen.setup.key].popleft()
+            else:
+                yield None
 
     def _ranks_first(self, each: Configuration, split: Split) -> bool:
         return split.repeat == 1 and self._main[each.setup.key] == each.setup.key
