@@ -109,7 +109,7 @@ def test_bilevel_tiff(tmp_path, monkeypatch, compression, in_pieces):
 def test_each_page_of_a_fax(tmp_path, fill_order):
     pages = [Image.fromarray(level < GREY) for level in (50, 200)]
     options = {"compression": "group4", "tiffinfo": {266: fill_order, 274: 3}}
-    pages[0].save(tmp_path / "a.tif", append_images=pages[1:], **options)
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:], **options)
     check(tmp_path / "a.tif", np.uint8(255) * (GREY > 200), page=1)
 
 
@@ -199,7 +199,9 @@ def test_pages_leave_out_thumbnails(tmp_path):
 
 def test_no_cut_of_a_multi_page_file_loses_a_page_in_silence(tmp_path):
     pages = [Image.fromarray(GREY[:8, i : i + 8]) for i in range(3)]
-    pages[0].save(tmp_path / "a.tif", append_images=pages[1:], compression="tiff_lzw")
+    pages[0].save(
+        tmp_path / "a.tif", save_all=True, append_images=pages[1:], compression="tiff_lzw"
+    )
     content, refused = (tmp_path / "a.tif").read_bytes(), 0
     for length in range(1, len(content), 3):
         (tmp_path / "b.tif").write_bytes(content[:length])
@@ -267,7 +269,9 @@ def test_unsupported_files_are_refused_with_their_cause(tmp_path, call):
     tifffile.imwrite(tmp_path / "wide.tif", GREY.astype(np.uint32))
     tifffile.imwrite(tmp_path / "lab.tif", RGB, photometric="cielab")
     tifffile.imwrite(tmp_path / "raw.NEF", RGB)
-    Image.fromarray(GREY).save(tmp_path / "film.png", append_images=[Image.fromarray(~GREY)])
+    Image.fromarray(GREY).save(
+        tmp_path / "film.png", save_all=True, append_images=[Image.fromarray(~GREY)]
+    )
     (tmp_path / "text.png").write_text("<html>")
     causes = {"float.tif": "floating-point", "wide.tif": "32 bits", "lab.tif": "CIELAB"}
     causes |= {"raw.NEF": "raw", "film.png": "animated", "text.png": "not TIFF"}
