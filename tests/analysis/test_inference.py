@@ -40,7 +40,8 @@ def test_the_lower_bound_is_that_of_a_beta_fitted_to_a_drawn_bayesian_bootstrap(
     scores = rng.uniform(0.8, 1, 15)
     drawn = rng.dirichlet(np.ones(16), 100_000) @ np.append(scores, 0)
     found = balanced_accuracy_interval(scores, np.zeros(15), np.arange(15))
-    shape = stats.beta.fit(drawn, floc=0, fscale=1, method="MM")
+    trials = drawn.mean() * (1 - drawn.mean()) / drawn.var() - 1
+    shape = drawn.mean() * trials, (1 - drawn.mean()) * trials
     assert found.low == pytest.approx(
         stats.beta.ppf((1 - student_level(15)) / 2, *shape), abs=0.002
     )
