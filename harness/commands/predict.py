@@ -89,7 +89,11 @@ class Predictor:
 
     def _component(self, axis: Axis, part: Part, registry: Registry) -> Any:
         copies = "".join(f" --plugin {self.folder / file}" for file in self.card.plugin_files)
-        remedy = f"If you trust the model's own copy, give{copies}" if copies else "Install that."
+        remedy = (
+            f"If you trust the model's own copy, give{copies}"
+            if copies
+            else "Install the version that trained it."
+        )
         try:
             written = {"name": part.name} | {key: [value] for key, value in part.params.items()}
             [spec] = component_specs(written, axis, registry, self.folder)

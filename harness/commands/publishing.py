@@ -17,13 +17,17 @@ def publish_report(
 ) -> None:
     """Write it, unless the file already shows exactly these results."""
     stamp = store.home / "report"
-    audits = [result.audit and result.audit.rows for result in results]
     shown = [
-        (r.setup.title, r.setup.key, r.folds_expected, len(r.folds), r.status) for r in results
+        [r.setup.model_dump_json(), r.status, r.audit and r.audit.rows]
+        + [outcome.finished for outcome in (*r.folds, *r.failures)]
+        for r in results
     ]
+    # An upgrade or an edit may change the statistics, the metrics or the page.
+    package = Path(__file__).parents[1]
+    code = [path.stat().st_mtime_ns for path in sorted(package.rglob("*.py"))]
 
     def state() -> bytes:
-        return short(shown, audits, figures, REPORT.exists() and REPORT.read_bytes()).encode()
+        return short(shown, code, figures, REPORT.exists() and REPORT.read_bytes()).encode()
 
     if stamp.exists() and stamp.read_bytes() == state():
         return

@@ -22,7 +22,7 @@ from harness.planning.planner import Planner
 from harness.protocols import protocols
 from harness.registry.plugin_file import PREFIX
 from harness.registry.shipping import Shipped, file_of
-from harness.store.models import Card, Validation, plugin_digest, save_card, save_state
+from harness.store.models import Card, ErrorRate, plugin_digest, save_card, save_state
 from harness.store.results import Store
 from harness.workers.task import Fault, Place
 
@@ -95,7 +95,7 @@ def _card(subject: Configuration, store: Store, folder: Path) -> Card:
         image_size=catalogue.preview_shape if method.position_bound() else None,
         patch_size=(workload.height, workload.width) if method.kind == "model" else None,
         plugin_files=list(dict.fromkeys(files)),
-        validation=_validation(subject, store.current()),
+        validation=_error_rate(subject, store.current()),
     )
 
 
@@ -112,18 +112,23 @@ def _bundled(part: Part, shipped: Shipped[Any], folder: Path, files: list[str]) 
                     files.append(copy.as_posix())
     params = dict(part.params)
     for key, value in shipped.params.items():
-        if isinstance(value, Path) and value.is_file():
+        if isinstance(value, Path) and value.exists():
             params[key] = f"{part.name}-{key}{value.suffix}"
-            shutil.copyfile(value, folder / params[key])
+            if value.is_dir():
+                shutil.copytree(
+                    value, folder / params[key], ignore=shutil.ignore_patterns(SCRATCH + "*")
+                )
+            else:
+                shutil.copyfile(value, folder / params[key])
     return part.model_copy(update={"params": params, "code": plugin_digest(type(shipped.load()))})
 
 
-def _validation(subject: Configuration, results: list[Result]) -> Validation | None:
+def _error_rate(subject: Configuration, results: list[Result]) -> ErrorRate | None:
     """The error rate of a grouped cross-validation of this configuration on all these images."""
 
     def configuration(setup: Setup) -> list[Any]:
         parts = [(p.name, p.params, p.code) for p in (setup.patcher, setup.method)]
-        return [setup.dataset_digest, setup.channel, parts]
+        return [setup.dataset_digest, setup.channel, setup.core_code, parts]
 
     def counts(result: Result) -> bool:
         protocol = result.setup.protocol
@@ -139,6 +144,6 @@ def _validation(subject: Configuration, results: list[Result]) -> Validation | N
     result = max(same, key=lambda each: len(each.folds))
     mean, low, high = interval(result)
     protocol, grouping = str(result.setup.protocol), result.setup.grouping
-    return Validation(
+    return ErrorRate(
         error=1 - mean, low=1 - high, high=1 - low, protocol=protocol, grouping=grouping
     )

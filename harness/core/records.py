@@ -121,6 +121,8 @@ class Setup(BaseModel):
     device: str
     """`cpu` or `cuda`."""
     precision: str
+    core_code: str = ""
+    """The digest of the core's code that cuts, seeds, fits and scores."""
     command: str
     """A command line that repeats the run."""
     created: float

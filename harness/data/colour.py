@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def _light(samples: np.ndarray, colours: Colours, channel: Channel) -> np.ndarra
 
 def _mix(rgb: np.ndarray, channel: Channel) -> np.ndarray:
     if channel != "grey":
-        return rgb[..., get_args(Channel).index(channel) - 1]
+        return rgb[..., ("red", "green", "blue").index(channel)]
     total = np.full(rgb.shape[:-1], 1 << 15, np.uint32)
     for component, weight in enumerate(LUMA):
         total += np.multiply(rgb[..., component], weight, dtype=np.uint32)

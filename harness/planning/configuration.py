@@ -68,7 +68,8 @@ def configure(
     device: str,
 ) -> Configuration:
     """`code` is the method's. Raises `Inapplicable` when the method cannot run on these patches."""
-    grid, protocol = expansion.grid, expansion.grid.chosen_protocol().record()
+    grid, first_repeat = expansion.grid, [split.digest for split in splits if split.repeat == 1]
+    protocol = grid.chosen_protocol().record(len(first_repeat))
     workload = workload_of(data, patches, method, splits, device)
     cost, precision = method.cost(workload), method.precision_on(workload)
     shipped = Shipped.of(method, code)
@@ -76,7 +77,7 @@ def configure(
     settings = [protocol.settings, grid.seed, grid.channel]
     # Later repeats may be added to the same result, so `Store.missing` checks their splits.
     key = short(
-        [split.digest for split in splits if split.repeat == 1],
+        first_repeat,
         [data.content, data.simulated, data.part.params, settings, device, precision],
         [patches.part.name, patches.cut.layout_key],
         [method.name, Shipped.of(method.canonical(workload), code).key],
@@ -98,6 +99,7 @@ def configure(
         seed=grid.seed,
         device=device,
         precision=precision,
+        core_code=patches.cut.core,
         command=expansion.request.command(),
         created=time.time(),
         boxes=_boxes(patches),

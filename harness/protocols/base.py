@@ -53,7 +53,7 @@ class Protocol(BaseModel):
 
     @property
     def per_repeat(self) -> int:
-        """How many folds `divide` gives."""
+        """The folds of a repeat, unless the data decides. Each class needs as many groups."""
         return 1
 
     @property
@@ -61,7 +61,8 @@ class Protocol(BaseModel):
         """How many training and test samples a class to draw. None takes them all."""
         return None
 
-    def record(self) -> ProtocolRecord:
+    def record(self, per_repeat: int | None = None) -> ProtocolRecord:
+        """`per_repeat` is the number of folds that a repeat turned out to have."""
         parts = [self.describe()]
         if self.validation:
             parts.append(f"{self.validation:.0%} validation")
@@ -70,7 +71,9 @@ class Protocol(BaseModel):
         if not self.grouped:
             parts.append("UNGROUPED")
         label = ", ".join(parts)
-        return ProtocolRecord(kind=self.kind, label=label, per_repeat=self.per_repeat, **dict(self))
+        return ProtocolRecord(
+            kind=self.kind, label=label, per_repeat=per_repeat or self.per_repeat, **dict(self)
+        )
 
     def splits(self, catalogue: Catalogue, seed: int) -> list[Split]:
         """A repeat's splits do not depend on how many repeats follow it."""

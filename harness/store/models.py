@@ -26,7 +26,7 @@ from harness.store.results import DAMAGE
 FORMAT = 1
 
 
-class Validation(BaseModel):
+class ErrorRate(BaseModel):
     """How the same configuration did in cross-validation on the same images."""
 
     error: float
@@ -64,7 +64,7 @@ class Card(BaseModel):
     patch_size: tuple[int, int] | None
     """The same for every patch, for a network."""
     plugin_files: list[str] = []
-    validation: Validation | None = None
+    validation: ErrorRate | None = None
     environment: dict[str, str] = {}
     state: State = State()
 

@@ -13,6 +13,7 @@ from harness.protocols.base import Protocol
 class Thirds(Protocol):
     kind = "thirds"
     tested: int = 1
+    repeats: int = 2
 
     def describe(self):
         return f"{self.tested} of 3 parts tested"
@@ -36,8 +37,7 @@ def test_a_new_protocol_and_a_new_metric_show_everywhere(workdir):
     copy.edit("protocols/base.py", '"pair_order",', '"pair_order", "first_share",')
     write_images("scans")
     Path("grid.yaml").write_text(
-        "protocol: {kind: thirds, tested: 2, repeats: 2}\n"
-        "blocks: [{data: scans, methods: majority}]"
+        "protocol: {kind: thirds, tested: 2}\nblocks: [{data: scans, methods: majority}]"
     )
     table = copy.python("-m", "harness", "run", "--grid", "grid.yaml")
     [row] = json.loads(copy.python("-m", "harness", "results", "--format", "json"))

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
 
@@ -111,3 +112,20 @@ def test_paths_in_a_grid_file_are_relative_to_it(plan, workdir):
     assert [s.method.params["seconds"] for s in setups] == [0, 0.001]
     assert "ungrouped" in setups[0].grouping
     assert "UNGROUPED" in str(setups[0].protocol)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "remedy"),
+    [("{train: 20}", "kind: hold-out"), ("{kind: hold-out, folds: 3}", "k-fold")],
+)
+def test_another_protocols_setting_is_refused(workdir, protocol, remedy):
+    Path("grid.yaml").write_text(f"protocol: {protocol}\nblocks: [{{methods: majority}}]")
+    with pytest.raises(InputError, match=remedy):
+        Request("grid.yaml").amended_grid()
+
+
+def test_numpy_integers_are_options_like_any_other():
+    request = Request(seed=np.int64(3), repeats=np.int64(2), order=["a", "b"])
+    grid, _ = request.amended_grid()
+    assert (grid.seed, grid.chosen_protocol().repeats) == (3, 2)
+    assert request.command() == "harness run --repeats 2 --seed 3 --order a,b"

@@ -218,6 +218,10 @@ def test_the_report_is_that_of_the_last_command():
     for method in ("debug", "majority", "debug"):
         command(*RUN, "--method", method, "--repeats", 1)
     assert "majority" not in Path("harness-report.html").read_text()
+    Path("scans/b").rename("scans/brother")
+    command(*ONCE)
+    assert "brother" in Path("harness-report.html").read_text()
+    assert len(fits()) == 5
 
 
 def test_a_lost_result_does_not_hide_the_others():

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -47,12 +47,10 @@ class Request:
             raise InputError(f"--folds does not apply: this grid's protocol is a {protocol.kind}.")
         numbers = {} if self.data else grid.without_data.model_dump(exclude_none=True)
         numbers |= {k: v for k in ("folds", "repeats") if (v := getattr(self, k)) is not None}
-        given = {k: getattr(self, k) for k in ("seed", "group_by", "order", "channel", "budget")}
+        changes = {k: v for k, v in self._given().items() if k in Grid.model_fields and k != "data"}
+        changes["plugins"] = [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)]
         try:
-            changes = {k: v for k, v in given.items() if v not in (None, (), [])} | {
-                "protocol": ProtocolSettings(**dict(grid.protocol) | numbers),
-                "plugins": [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)],
-            }
+            changes["protocol"] = ProtocolSettings(**grid.protocol_settings() | numbers)
             return Grid.model_validate(dict(grid) | changes), base
         except ValidationError as error:
             first = error.errors()[0]
@@ -62,14 +60,21 @@ class Request:
     def command(self) -> str:
         """The command line that asks for the same."""
         words = ["harness", "run"]
+        for name, value in self._given().items():
+            values = value if isinstance(value, list | tuple) else [value]
+            for each in [",".join(values)] if name == "order" else values:
+                words += [f"--{name.replace('_', '-')}", _written(each)]
+        return shlex.join(words)
+
+    def _given(self) -> dict[str, Any]:
+        """The options that are not at their default."""
+        given = {}
         for option in fields(self):
             value = getattr(self, option.name)
-            if value in (option.default, []):
-                continue
-            values = [value] if isinstance(value, str | Path | int) else value
-            for each in [",".join(value)] if option.name == "order" else values:
-                words += [f"--{option.name.replace('_', '-')}", _written(each)]
-        return shlex.join(words)
+            value = tuple(value) if isinstance(value, list) else value
+            if value is not None and value != option.default:
+                given[option.name] = value
+        return given
 
 
 def _written(value: object) -> str:

@@ -105,9 +105,20 @@ class Grid(_Strict):
             budget_seconds(text)
         return text
 
+    def protocol_settings(self) -> dict[str, Any]:
+        """Those that were given. The defaults are the chosen protocol's own."""
+        return BaseModel.model_dump(self.protocol, exclude_unset=True)
+
     def chosen_protocol(self) -> Protocol:
-        settings: dict[str, Any] = dict(self.protocol)
-        return protocols()[settings.pop("kind")](**settings)
+        settings = self.protocol_settings()
+        cls = protocols()[settings.pop("kind", "k-fold")]
+        for key in settings.keys() - cls.model_fields.keys():
+            kinds = [kind for kind, other in protocols().items() if key in other.model_fields]
+            raise InputError(
+                f"The protocol {cls.kind} has no setting '{key}'. Remove it from the grid, or "
+                f"write `kind: {kinds[0]}` in its protocol."
+            )
+        return cls(**settings)
 
 
 def load_grid(name: str) -> tuple[Grid, Path]:
