@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
-from harness.evaluation.curves import mean_curves
+from harness.evaluation.totals import mean_curves
 from harness.report import drawing
 from harness.report.boxplots import label_without
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LINE, MUTED, SERIES, WIDTH, Plot

@@ -13,6 +13,7 @@ from harness.analysis.ranking import RankedResult, Ranking, rankings
 from harness.core.errors import InputError, bullets
 from harness.core.files import atomic
 from harness.core.records import Result
+from harness.evaluation.totals import summed_confusion
 from harness.report import drawing, methods, tables
 from harness.report.columns import comparison_columns, ranking_columns
 from harness.report.drawing import Plot
@@ -96,9 +97,10 @@ def _of(entry: RankedResult) -> dict[str, Any]:
 
 def _confusion_rows(entry: RankedResult) -> list[dict[str, Any]]:
     classes = entry.result.catalogue.classes
+    counts = summed_confusion(entry.result.folds, entry.result.catalogue)
     return [
         {"true": true} | {f"as {given}": count for given, count in zip(classes, row, strict=True)}
-        for true, row in zip(classes, tables.confusion_counts(entry).tolist(), strict=True)
+        for true, row in zip(classes, counts.tolist(), strict=True)
     ]
 
 

@@ -10,6 +10,7 @@ from harness.analysis.ranking import Ranking
 from harness.core.records import Part
 from harness.core.text import visible
 from harness.data.listing import UNGROUPED
+from harness.evaluation.totals import environments
 
 
 def paragraph(ranking: Ranking) -> str:
@@ -73,14 +74,10 @@ def _separation(ranking: Ranking) -> str:
 
 def environment(ranking: Ranking) -> dict[str, str]:
     """The data's identity, and every library version and machine that computed a fold."""
-    seen: dict[str, set[str]] = {}
-    for entry in ranking.scored:
-        for fold in entry.result.folds:
-            for name, value in fold.environment.items():
-                seen.setdefault(name, set()).add(value)
+    folds = [fold for entry in ranking.scored for fold in entry.result.folds]
     setup = ranking.first.setup
     data = {"dataset digest": setup.dataset_digest, "dataset parameters": _params(setup.dataset)}
-    found = data | {name: "; ".join(sorted(values)) for name, values in seen.items()}
+    found = data | environments(folds)
     return {name: value for name, value in found.items() if value}
 
 

@@ -1,6 +1,5 @@
 """The report's tables, as data: the page draws them in HTML, and the export writes them out."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 from harness.analysis.findings import difference_text
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
-from harness.evaluation.metrics import confusion
+from harness.evaluation.totals import summed_confusion, tally_counts
 from harness.report import drawing
 from harness.report.drawing import INK, LETTER, WIDTH
 
@@ -42,7 +41,7 @@ class Matrix:
     columns: list[str]
     cells: list[list[Cell]]
 
-    def draw(self, title: str) -> Figure:
+    def draw(self, title: str, numbers: bool = True) -> Figure:
         left = 0.25 + LETTER * max(map(len, self.rows))
         side = min((WIDTH - left - 0.2) / len(self.columns), 0.5)
         size, letters = side * len(self.rows), min(8, 26 * side)
@@ -54,7 +53,7 @@ class Matrix:
             axes.text(-0.15, y + 0.5, self.rows[y], ha="right", va="center", size=letters)
             axes.text(y + 0.5, -0.15, self.columns[y], ha="center", size=letters)
             for x, cell in enumerate(row):
-                if cell.text:
+                if numbers and cell.text:
                     ink = "white" if cell.dark else INK
                     axes.text(
                         x + 0.5, y + 0.5, cell.text, ha="center", va="center", size=letters, c=ink
@@ -72,13 +71,9 @@ def significance(ranking: Ranking) -> Matrix:
     return Matrix([drawing.label(e, 52) for e in shown], [f"#{e.rank}" for e in shown], cells)
 
 
-def confusion_counts(entry: RankedResult) -> np.ndarray:
-    return np.sum([confusion(f, entry.result.catalogue) for f in entry.result.folds], axis=0)
-
-
 def confusion_matrix(entry: RankedResult) -> Matrix:
     """Per cent of each true class's images, over all folds."""
-    counts = confusion_counts(entry)
+    counts = summed_confusion(entry.result.folds, entry.result.catalogue)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     cells = [
         [
@@ -103,14 +98,10 @@ def confusion_matrix(entry: RankedResult) -> Matrix:
 
 def tally_rows(entry: RankedResult) -> list[dict[str, Any]]:
     """How often each item of each tally occurred, commonest first."""
-    tallies: dict[str, Counter[str]] = {}
-    for fold in entry.result.folds:
-        for name, items in fold.log.tallies.items():
-            tallies.setdefault(name, Counter()).update(dict.fromkeys(items, 1))
     folds = len(entry.result.folds)
     return [
         {"tally": name, "item": item, "folds": count, "share_of_folds": count / folds}
-        for name, counts in tallies.items()
+        for name, counts in tally_counts(entry.result.folds).items()
         for item, count in counts.most_common()
     ]
 

@@ -1,6 +1,5 @@
 """The files of a run."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import zip_longest
@@ -11,12 +10,14 @@ import numpy as np
 from harness.analysis.export import to_csv
 from harness.analysis.ranking import rankings
 from harness.core.records import Catalogue, Failure, Fold, Result
-from harness.evaluation.curves import mean_curves
 from harness.evaluation.decision import TIE, decide
-from harness.evaluation.metrics import confusion, fold_metrics
+from harness.evaluation.metrics import fold_metrics
+from harness.evaluation.totals import mean_curves, summed_confusion, tally_counts
 from harness.tracking.text import safe_key
 
 Rows = list[dict[str, Any]]
+MOST_NUMBERED_CLASSES = 12
+"""A larger confusion matrix is only shaded, since drawing every cell's number is slow."""
 
 
 def fold_files(outcome: Fold | Failure, catalogue: Catalogue) -> dict[str, bytes]:
@@ -45,10 +46,14 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
 def figures(result: Result) -> dict[str, bytes]:
     """matplotlib is not thread-safe: call this only while the command waits for the mirror."""
     from harness.report.charts import draw_curves
-    from harness.report.confusion import confusion_plot
     from harness.report.drawing import Plot
+    from harness.report.tables import confusion_matrix
 
-    [ranking], plots = rankings([result]), [confusion_plot(result)]
+    [ranking] = rankings([result])
+    title = "Answers over all folds, as % of each true class (row)"
+    numbers = len(result.catalogue.classes) <= MOST_NUMBERED_CLASSES
+    draw = partial(confusion_matrix(ranking.entries[0]).draw, title, numbers)
+    plots = [Plot("confusion", title, "", draw)]
     if names := [name.removeprefix("val_") for name in mean_curves(result.folds)]:
         draw = partial(draw_curves, ranking.scored, list(dict.fromkeys(names)))
         plots.append(Plot("curves", "Learning curves", "", draw))
@@ -56,24 +61,21 @@ def figures(result: Result) -> dict[str, bytes]:
 
 
 def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
-    classes = catalogue.classes
+    classes, matrix = catalogue.classes, summed_confusion(folds, catalogue)
     tables: dict[str, Rows] = {
         "predictions": [row for fold in folds for row in _predictions(fold, catalogue)],
         "confusion": [
             {"true": true} | {f"predicted {c}": n for c, n in zip(classes, row, strict=True)}
-            for true, row in zip(classes, _counts(folds, catalogue).tolist(), strict=True)
+            for true, row in zip(classes, matrix.tolist(), strict=True)
         ],
     }
-    tallies: dict[str, Counter[str]] = {}
     for fold in folds:
         for name, columns in fold.log.tables.items():
             tables.setdefault(f"tables/{safe_key(name)}", []).extend(
                 _fold_columns(fold) | dict(zip(columns, row, strict=True))
                 for row in zip_longest(*map(np.atleast_1d, columns.values()))
             )
-        for name, items in fold.log.tallies.items():
-            tallies.setdefault(name, Counter()).update(dict.fromkeys(items, 1))
-    for name, counts in tallies.items():
+    for name, counts in tally_counts(folds).items():
         tables[f"tallies/{safe_key(name)}"] = [
             {"item": item, "folds": n, "share": n / len(folds)} for item, n in counts.most_common()
         ]
@@ -91,10 +93,6 @@ def _predictions(fold: Fold, catalogue: Catalogue) -> Rows:
     place = _fold_columns(fold)
     rows = zip(*columns.values(), strict=True)
     return [place | dict(zip(columns, row, strict=True)) for row in rows]
-
-
-def _counts(folds: Sequence[Fold], catalogue: Catalogue) -> np.ndarray:
-    return np.sum([confusion(fold, catalogue) for fold in folds], axis=0)
 
 
 def _fold_columns(fold: Fold) -> dict[str, Any]:

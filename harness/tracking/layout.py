@@ -11,6 +11,7 @@ from harness.analysis.export import cell
 from harness.analysis.summary import summarise
 from harness.core.records import Failure, Fold, Result, Setup
 from harness.evaluation.metrics import fold_metrics, metrics_of
+from harness.evaluation.totals import environments
 from harness.tracking.text import MAX_NAME, clip, digest, safe_key, texts
 
 VERSION = 2
@@ -245,12 +246,7 @@ def _name(setup: Setup) -> str:
 
 
 def _environment(*folds: Fold) -> dict[str, str]:
-    """Versions and hardware. Folds may have run on different machines."""
-    seen: dict[str, set[str]] = {}
-    for fold in folds:
-        for name, value in fold.environment.items():
-            seen.setdefault(f"env.{name}", set()).add(str(value))
-    return {name: "; ".join(sorted(values)) for name, values in seen.items()}
+    return {f"env.{name}": values for name, values in environments(folds).items()}
 
 
 def _escaped(text: str) -> str:

@@ -8,10 +8,11 @@ from sklearn.metrics import confusion_matrix
 from harness.analysis.ranking import rankings
 from harness.core.method import Log
 from harness.core.records import Audit
+from harness.evaluation.totals import summed_confusion
 from harness.report.files import export_files
 from harness.report.maps import defect_rows
 from harness.report.page import plots, write_report
-from harness.report.tables import confusion_counts, tally_rows
+from harness.report.tables import tally_rows
 from support.results import make_catalogue, make_result, part
 from support.study import changed, failed, network, study, ungrouped
 
@@ -119,7 +120,7 @@ def test_confusions_add_up_over_the_folds():
     each = [
         confusion_matrix(labels[f.tested], f.scores.argmax(axis=1)) for f in ranking.first.folds
     ]
-    assert (confusion_counts(ranking.entries[0]) == sum(each)).all()
+    assert (summed_confusion(ranking.first.folds, ranking.first.catalogue) == sum(each)).all()
 
 
 def test_defects_and_tallies_are_counted_over_the_folds():
