@@ -7,7 +7,6 @@ import typer
 
 from harness.cli import options as o
 from harness.cli.output import Format, emit, out
-from harness.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from harness.registry.registry import Registration
@@ -22,10 +21,9 @@ def list_components(
     from harness.registry.registry import AXES, Registry
 
     registry = Registry(plugin or ())
-    entries = sorted(
-        registry.entries.values(), key=lambda e: (list(AXES).index(e.kind), e.cls.name)
-    )
     if name is None:
+        kinds = list(AXES)
+        entries = sorted(registry.entries.values(), key=lambda e: (kinds.index(e.kind), e.cls.name))
         rows = [_row(e.kind, e.cls.name, _doc(e).partition("\n")[0], e.source) for e in entries]
         for broken in registry.broken:
             kind = broken.kinds[0] if broken.kinds else "unknown"
@@ -34,11 +32,7 @@ def list_components(
         brief = [{key: row[key] for key in ("kind", "name", "summary")} for row in rows]
         emit(brief if format == Format.table else rows, format)
         return
-    matches = [entry for entry in entries if entry.cls.name.lower() == name.lower()]
-    if not matches:
-        causes = [str(broken) for broken in registry.broken if name.lower() in broken.names]
-        known = suggest(name, [entry.cls.name for entry in entries])
-        raise InputError(causes[0] if causes else f"Nothing is named '{name}'. {known}")
+    matches = registry.named(name)
     if format != Format.table:
         about = [({"kind": e.kind, "name": e.cls.name, "doc": _doc(e)}, e) for e in matches]
         emit([head | row for head, e in about for row in _parameters(e) or [{}]], format)

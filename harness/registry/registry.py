@@ -73,15 +73,17 @@ class Registry:
     def broken_on(self, axis: Axis) -> list[BrokenPlugin]:
         return [b for b in self.broken if any(AXES[kind] == axis for kind in b.kinds or AXES)]
 
-    def find(self, axis: Axis, name: str) -> Registration:
-        if (axis, name.lower()) in self.entries:
-            return self.entries[axis, name.lower()]
+    def named(self, name: str, axis: Axis | None = None) -> list[Registration]:
+        """The one of this name on an axis or, without an axis, those on any."""
+        among = self.on(axis) if axis else list(self.entries.values())
+        if found := [entry for entry in among if entry.cls.name.lower() == name.lower()]:
+            return found
         for broken in self.broken:
             if name.lower() in broken.names:
                 raise InputError(str(broken))
-        known = suggest(name, [entry.cls.name for entry in self.on(axis)])
-        causes = "".join(f"\n{broken}" for broken in self.broken_on(axis))
-        raise InputError(f"There is no {axis} named '{name}'. {known}{causes}")
+        known = suggest(name, [entry.cls.name for entry in among])
+        causes = "".join(f"\n{b}" for b in (self.broken_on(axis) if axis else self.broken))
+        raise InputError(f"There is no {axis or 'component'} named '{name}'. {known}{causes}")
 
     def _add(
         self, load: Callable[[], object], source: str, name: str, file: Callable[[], Path]

@@ -15,7 +15,7 @@ HELPED = DEBUG.read_text().replace("def fit(self, train, context):", (
 
 
 def code_of(path):
-    return Code.of(Registry([Path(path)]).find("method", "debug").cls).digest
+    return Code.of(Registry([Path(path)]).named("debug", "method")[0].cls).digest
 
 
 def test_every_built_in_loads_and_says_what_it_is():

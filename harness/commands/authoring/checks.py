@@ -8,7 +8,7 @@ from typing import Any
 from harness.commands.authoring import data_checks, method_checks
 from harness.commands.authoring.rule import CheckFailed
 from harness.core.component import Component
-from harness.core.errors import InputError, suggest
+from harness.core.errors import InputError
 from harness.planning.grid.spec import ComponentSpec, component_specs, label_of, name_of
 from harness.registry.registry import AXES, Registry
 
@@ -60,14 +60,9 @@ def _components(target: str | Path | type[Component], plugins: Sequence[Path]) -
             raise InputError(f"The hooks in {target} return no component.")
     else:
         registry, name = Registry(plugins), name_of(str(target))
-        axes = [axis for axis, known in registry.entries if known == name.lower()]
-        if not axes:
-            causes = "".join(f"\n{broken}" for broken in registry.broken)
-            known = suggest(name, [entry.cls.name for entry in registry.entries.values()])
-            raise InputError(f"There is no plugin file or component '{name}'. {known}{causes}")
-        if name != target:
-            return [
-                w.build() for axis in axes for w in component_specs(str(target), axis, registry)
-            ]
-        classes = [registry.find(axis, name).cls for axis in axes]
+        found = registry.named(name)
+        if name != target:  # It has parameters, which replace the variants.
+            specs = (s for e in found for s in component_specs(str(target), AXES[e.kind], registry))
+            return [spec.build() for spec in specs]
+        classes = [entry.cls for entry in found]
     return [ComponentSpec(cls, variant).build() for cls in classes for variant in cls.variants]

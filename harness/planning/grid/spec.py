@@ -68,7 +68,7 @@ def component_specs(
         raise InputError(
             f"The sweep of {name} is past the limit of {MAX_CONFIGURATIONS:,} configurations."
         )
-    classes = [e.cls for e in registry.on(axis)] if name == "*" else [registry.find(axis, name).cls]
+    classes = [e.cls for e in (registry.on(axis) if name == "*" else registry.named(name, axis))]
     for values in product(*sweeps.values()):
         params = dict(zip(sweeps, values, strict=True))
         if name != "*":
