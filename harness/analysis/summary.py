@@ -66,11 +66,6 @@ def chance(result: Result) -> float:
     return 1 / len(result.catalogue.classes)
 
 
-def above_chance(result: Result) -> bool:
-    """Whether the whole interval lies above chance."""
-    return bool(result.folds) and interval(result).low > chance(result)
-
-
 def comparable(results: Iterable[Result]) -> list[list[Scores]]:
     """Ranked sets that share data, protocol (except repeats), seed, grouping and channel."""
     sets: dict[tuple[Any, ...], list[Scores]] = {}

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli import options as o
 from harness.cli.output import NO_RESULTS, Format, emit, err, out
 
 Filter = Annotated[
@@ -15,7 +16,7 @@ def compare(
     data: Filter = None,
     patcher: Filter = None,
     method: Filter = None,
-    format: Annotated[Format, typer.Option(help="How to print them.")] = Format.table,
+    format: o.Formats = Format.table,
     all_pairs: Annotated[
         bool, typer.Option("--all-pairs", help="In CSV, JSON and LaTeX, also pair ranks below 50.")
     ] = False,

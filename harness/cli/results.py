@@ -1,15 +1,10 @@
 """`harness results`."""
 
-from typing import Annotated
-
-import typer
-
+from harness.cli import options as o
 from harness.cli.output import NO_RESULTS, Format, emit, err, out
 
 
-def results(
-    format: Annotated[Format, typer.Option(help="How to print them.")] = Format.table,
-) -> None:
+def results(format: o.Formats = Format.table) -> None:
     """Rank the current result of every configuration."""
     from harness.analysis.summary import ranked, summarise
     from harness.report.terminal import results_tables

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.output import NO_RESULTS
+
 
 def ui(
     port: Annotated[
@@ -36,7 +38,7 @@ def ui(
     if newest := max(store.current(), key=lambda result: result.setup.created, default=None):
         page = ranking_view(metric_names(newest)[0]).link(mirror.experiment_id)
     else:
-        typer.echo("This folder has no results yet. Try: harness run --grid quick", err=True)
+        typer.echo(NO_RESULTS, err=True)
         page = f"#/experiments/{mirror.experiment_id}/runs"
     if remote:
         typer.echo(f"{tracking.shown.rstrip('/')}/{page}")

@@ -12,6 +12,7 @@ BATCH_PIXELS = 1 << 21
 """About how many pixels a batch holds; a larger sample is a batch of its own."""
 
 Extractor = Callable[[np.ndarray], np.ndarray]
+FeatureCache = Callable[["Samples", Extractor, str], np.ndarray]
 
 
 class Source(Protocol):
@@ -23,10 +24,6 @@ class Source(Protocol):
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Pixels of rows that share a shape."""
-
-
-class FeatureCache(Protocol):
-    def __call__(self, samples: "Samples", extract: Extractor, key: str) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

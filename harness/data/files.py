@@ -5,6 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -31,11 +32,9 @@ class FolderItem(NamedTuple):
 
 def walk(root: Path) -> list[FolderItem]:
     """The files and empty folders at any depth, sorted by name."""
-    found = []
-    for item in _items(root, "", frozenset()):
-        found.append(item)
-        if len(found) > MAX_IMAGES:
-            raise InputError(f"{root}: past the limit of {MAX_IMAGES:,} images; use a part of it")
+    found = list(islice(_items(root, "", frozenset()), MAX_IMAGES + 1))
+    if len(found) > MAX_IMAGES:
+        raise InputError(f"{root}: past the limit of {MAX_IMAGES:,} images; use a part of it")
     return sorted(found)
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from harness.core.dataset import Record
@@ -15,11 +16,9 @@ from harness.data.table import read_table
 
 def manifest_records(manifest: Path, check_groups: bool = True) -> list[Record]:
     """Every fault is named at once, with its line."""
-    rows = {}
-    for line, row in read_table(manifest):
-        rows[line] = row
-        if len(rows) > MAX_IMAGES:
-            raise InputError(f"{manifest}: past the limit of {MAX_IMAGES:,} images")
+    rows = dict(islice(read_table(manifest), MAX_IMAGES + 1))
+    if len(rows) > MAX_IMAGES:
+        raise InputError(f"{manifest}: past the limit of {MAX_IMAGES:,} images")
     if not rows:
         raise InputError(f"{manifest}: there is no row under the header; add one for each image")
 

@@ -11,10 +11,14 @@ from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.inference import balanced_accuracy_difference, balanced_accuracy_interval
 from harness.analysis.ranking import rankings
 from harness.analysis.scores import Scores
-from harness.analysis.summary import above_chance, comparable, interval, ranked, summarise
+from harness.analysis.summary import chance, comparable, interval, ranked, summarise
 from harness.protocols.hold_out import HoldOut
 from support.results import make_catalogue, make_result
 from support.study import changed, failed, ungrouped
+
+
+def above_chance(result):
+    return bool(result.folds) and interval(result).low > chance(result)
 
 
 def by_fold(result, metric):

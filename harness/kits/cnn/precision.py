@@ -15,11 +15,6 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and "+avx512bf16" in FEATURES
 
 
-def choose(allowed: bool, bits: int, device: str) -> str:
-    """bfloat16 holds 8 bits, so deeper pixels would lose their detail."""
-    return "bfloat16" if allowed and bits <= 8 and has_bfloat16(device) else "float32"
-
-
 def reset() -> None:
     """Make float32 mean all of its bits, and keep cuDNN from timing and racing its algorithms.
 

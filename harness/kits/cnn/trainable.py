@@ -79,4 +79,6 @@ class Trainable(Method):
         return self._arithmetic(workload.bits, workload.device)
 
     def _arithmetic(self, bits: int, device: str) -> str:
-        return precision.choose(self.bfloat16_safe and self.precision == "auto", bits, device)
+        # bfloat16 holds 8 bits, so deeper pixels would lose their detail.
+        allowed = self.bfloat16_safe and self.precision == "auto" and bits <= 8
+        return "bfloat16" if allowed and precision.has_bfloat16(device) else "float32"
