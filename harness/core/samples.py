@@ -15,7 +15,7 @@ Extractor = Callable[[np.ndarray], np.ndarray]
 FeatureCache = Callable[["Samples", Extractor, str], np.ndarray]
 
 
-class Source(Protocol):
+class SampleSource(Protocol):
     """Where the rows of a `Samples` are kept."""
 
     @property
@@ -48,7 +48,7 @@ class Samples:
     (samples, slots, height, width); there is one slot unless the method reads slots jointly.
     """
 
-    _source: Source
+    _source: SampleSource
     _rows: np.ndarray
     positions: np.ndarray
     """The (top, left) pixel of each patch in its image, with shape (samples, slots, 2)."""
@@ -79,7 +79,7 @@ class Samples:
 
     def pixels(self) -> np.ndarray:
         """Read them all into one new array."""
-        _ = self.shape
+        _ = self.shape  # Refuses samples that differ in size.
         return self._source.read(self._rows)
 
     def batches(self) -> Iterator[np.ndarray]:

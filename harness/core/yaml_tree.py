@@ -30,7 +30,7 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
 
 
-class Fault(Exception):
+class LineError(Exception):
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
 
@@ -55,13 +55,13 @@ def read_tree(path: Path) -> Node:
         raise _syntax_fault(error) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
-        raise Fault(line, "not UTF-8 text; save the file as UTF-8") from None
+        raise LineError(line, "not UTF-8 text; save the file as UTF-8") from None
     except RecursionError:
-        raise Fault(1, f"values are nested past the limit of {MAX_DEPTH} levels") from None
+        raise LineError(1, f"values are nested past the limit of {MAX_DEPTH} levels") from None
     return Node(1, None) if root is None else _expand(root, count(), 0)
 
 
-def _syntax_fault(error: yaml.MarkedYAMLError) -> Fault:
+def _syntax_fault(error: yaml.MarkedYAMLError) -> LineError:
     """Without PyYAML's excerpt of the line, and without the names of aliases and tags."""
     cause = ", ".join(filter(None, [error.context, error.problem]))
     cause = re.sub(r"(alias|anchor|handle) '.*?'", r"\1", cause)
@@ -69,14 +69,14 @@ def _syntax_fault(error: yaml.MarkedYAMLError) -> Fault:
     # An unclosed quote or a missing colon is noticed only further down.
     late = isinstance(error, yaml.scanner.ScannerError) or "flow" in cause
     mark = (error.context_mark if late else None) or error.problem_mark
-    return Fault(mark.line + 1 if mark else 1, f"not valid YAML ({cause}). {hint}".strip())
+    return LineError(mark.line + 1 if mark else 1, f"not valid YAML ({cause}). {hint}".strip())
 
 
 def _expand(node: yaml.Node, counter: "count[int]", depth: int) -> Node:
     line = node.start_mark.line + 1
     if next(counter) > MAX_VALUES or depth > MAX_DEPTH:
         limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
-        raise Fault(line, f"with its aliases expanded, the file is past the limit of {limits}")
+        raise LineError(line, f"with its aliases expanded, the file is past the limit of {limits}")
     if isinstance(node, yaml.ScalarNode):
         return Node(line, None if node.tag.endswith(":null") else node.value.strip())
     if isinstance(node, yaml.SequenceNode):
@@ -86,15 +86,15 @@ def _expand(node: yaml.Node, counter: "count[int]", depth: int) -> Node:
     for key, item in node.value:
         at, value = key.start_mark.line + 1, _expand(item, counter, depth + 1)
         if not isinstance(key, yaml.ScalarNode):
-            raise Fault(at, "a key must be a plain word")
+            raise LineError(at, "a key must be a plain word")
         name = key.value.strip()
         if key.tag.endswith(":merge"):
             for base in value.value if isinstance(value.value, list) else [value]:
                 if not isinstance(base.value, dict):
-                    raise Fault(at, "<< takes a mapping, or a list of them")
+                    raise LineError(at, "<< takes a mapping, or a list of them")
                 merged = base.value | merged
         elif name in own:
-            raise Fault(at, f"the key {quoted(name)} is already set in line {own[name].line}")
+            raise LineError(at, f"the key {quoted(name)} is already set in line {own[name].line}")
         else:
             own[name] = Node(at, value.value)
     return Node(line, merged | own)

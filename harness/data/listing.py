@@ -82,7 +82,8 @@ def class_order(listing: Listing, order: Sequence[str] = ()) -> tuple[tuple[str,
         return _stated_order(labels, order), True
     times: dict[str, list[datetime]] = {label: [] for label in labels}
     for record in listing.records:
-        times[record.label] += [naive(record.time)] if record.time else []
+        if record.time:
+            times[record.label].append(naive(record.time))
     if all(times.values()):
         spans = sorted((min(each), max(each), label) for label, each in times.items())
         # Periods may meet on one date, but two classes of one and the same date have no order.

@@ -18,7 +18,7 @@ class CachedFeatures:
     every: Samples
     cache: Cache
     key: str
-    _trusted: set[str] = field(default_factory=set)
+    _checked_keys: set[str] = field(default_factory=set)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
@@ -48,18 +48,18 @@ class CachedFeatures:
     def _refuse_another_function(self, extract: Extractor, stem: str) -> None:
         """What is cached under a key must be what this very function gives, in every fold."""
         large = self.every._source.shapes[0].prod() > BATCH_PIXELS // 64
-        if large and stem in self._trusted:
+        if large and stem in self._checked_keys:
             return
-        witnesses = self.every[:1] if large else self.every[:: -(-len(self.every) // 3)]
-        now = witnesses.features(extract)
-        first = self.cache.get("features", f"{stem}-witness", lambda _: {"features": now})
+        checked = self.every[:1] if large else self.every[:: -(-len(self.every) // 3)]
+        now = checked.features(extract)
+        first = self.cache.get("features", f"{stem}-check", lambda _: {"features": now})
         if not _alike(first.meta["features"], now):
             raise ValueError(
                 "samples.features was given two different functions under one key. If the "
                 "function uses anything fitted, caching it would leak between folds: apply that "
                 "part afterwards. Otherwise put every value that it uses into the key"
             )
-        self._trusted.add(stem)
+        self._checked_keys.add(stem)
 
     def _build(self, chunk: int, extract: Extractor, stream: BinaryIO) -> dict[str, Any]:
         samples = self.every[self._bounds[chunk] : self._bounds[chunk + 1]]

@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -42,10 +43,9 @@ class Cache:
 
     def offer(self, kind: str, key: str, build: Build) -> None:
         """Build the entry, unless it exists or another process is at it."""
-        try:
-            self.find(kind, key) or self._build(kind, key, build, timeout=0)
-        except Timeout:
-            return
+        if self.find(kind, key) is None:
+            with suppress(Timeout):
+                self._build(kind, key, build, timeout=0)
 
     def find(self, kind: str, key: str) -> CachedFile | None:
         path = self.root / kind / key

@@ -110,7 +110,9 @@ class Delivery:
         self.connection.log(run, [], layout.params(result))
         return run
 
-    def _create_fold(self, result: Result, outcome: layout.Outcome, marks: dict[str, str]) -> None:
+    def _create_fold(
+        self, result: Result, outcome: layout.FoldOutcome, marks: dict[str, str]
+    ) -> None:
         start, end = layout.span(outcome)
         figures = layout.fold_figures(result, outcome)
         tags = layout.fold_tags(result.setup, outcome) | layout.figure_tags(result, figures)
@@ -123,7 +125,7 @@ class Delivery:
     def _update_fold(
         self,
         result: Result,
-        outcome: layout.Outcome,
+        outcome: layout.FoldOutcome,
         run: Run,
         marks: dict[str, str],
         note: dict[str, str],

@@ -33,16 +33,16 @@ PARENT_EXPERIMENT = "configuration_experiment"
 NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
 
-Outcome = Fold | Failure
+FoldOutcome = Fold | Failure
 Point = tuple[str, float, int, int]
 """A metric's name, value, time and step. MLflow's times are in milliseconds."""
 
 
-def outcomes(result: Result) -> list[Outcome]:
+def outcomes(result: Result) -> list[FoldOutcome]:
     return [*result.folds, *result.failures]
 
 
-def fold_id(outcome: Outcome) -> str:
+def fold_id(outcome: FoldOutcome) -> str:
     return f"{outcome.repeat}-{outcome.fold}"
 
 
@@ -52,17 +52,17 @@ def stamp(result: Result) -> str:
     return digest(release, result.status, result.folds_expected, *map(fold_stamp, outcomes(result)))
 
 
-def fold_stamp(outcome: Outcome) -> str:
+def fold_stamp(outcome: FoldOutcome) -> str:
     """The same in every layout, so that an upgrade keeps the folds' runs."""
     content = outcome.split if isinstance(outcome, Fold) else outcome.error
     return digest(1, content, outcome.finished)
 
 
-def fold_status(outcome: Outcome) -> str:
+def fold_status(outcome: FoldOutcome) -> str:
     return "FINISHED" if isinstance(outcome, Fold) else "FAILED"
 
 
-def fold_state(outcome: Outcome) -> tuple[str, str, str]:
+def fold_state(outcome: FoldOutcome) -> tuple[str, str, str]:
     return fold_id(outcome), fold_stamp(outcome), fold_status(outcome)
 
 
@@ -75,7 +75,7 @@ def status(result: Result, draft: bool) -> str:
     return "SCHEDULED" if draft else "KILLED"
 
 
-def span(*spanned: Outcome) -> tuple[int, int]:
+def span(*spanned: FoldOutcome) -> tuple[int, int]:
     """When the first began and the last ended."""
     starts = [
         o.finished - (o.fit_seconds + o.score_seconds if isinstance(o, Fold) else 0)
@@ -204,7 +204,7 @@ def link_row(links: Mapping[str, str]) -> str:
     return " · ".join(f"[{_escaped(text)}]({link})" for text, link in links.items())
 
 
-def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
+def fold_params(setup: Setup, outcome: FoldOutcome) -> dict[str, str]:
     values = shared_params(setup) | {"repeat": outcome.repeat, "fold": outcome.fold}
     if isinstance(outcome, Fold):
         values |= {
@@ -218,11 +218,11 @@ def fold_params(setup: Setup, outcome: Outcome) -> dict[str, str]:
     return texts(values)
 
 
-def fold_figures(result: Result, outcome: Outcome) -> dict[str, float]:
+def fold_figures(result: Result, outcome: FoldOutcome) -> dict[str, float]:
     return fold_metrics(outcome, result) if isinstance(outcome, Fold) else {}
 
 
-def curve_points(outcome: Outcome) -> list[Point]:
+def curve_points(outcome: FoldOutcome) -> list[Point]:
     """With a prefix, since a curve's `accuracy` is on the training side."""
     _, end = span(outcome)
     curves = outcome.log.curves if isinstance(outcome, Fold) else {}
@@ -233,7 +233,7 @@ def curve_points(outcome: Outcome) -> list[Point]:
     ]
 
 
-def fold_tags(setup: Setup, outcome: Outcome) -> dict[str, str]:
+def fold_tags(setup: Setup, outcome: FoldOutcome) -> dict[str, str]:
     name = f"repeat {outcome.repeat} fold {outcome.fold} | {_name(setup)}"
     own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
     marks = {NAME: clip(name, MAX_NAME), FOLD: fold_id(outcome), STAMP: fold_stamp(outcome)}

@@ -17,5 +17,6 @@ def tables_digest(file: BinaryIO, offset: int) -> str:
             file.seek(-3, os.SEEK_CUR)
             continue
         segment = file.read(max(0, int.from_bytes(start[2:]) - 2))
-        tables += segment if start[1] == TABLE else b""
+        if start[1] == TABLE:
+            tables += segment
     return xxhash.xxh32_hexdigest(tables) if tables else ""

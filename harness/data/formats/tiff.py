@@ -92,7 +92,8 @@ def _chain_is_broken(tiff: TiffFile) -> bool:
 def _header(page: TiffPage, file: BinaryIO) -> Header:
     colours = colours_of(page)
     mode: str = "bilevel" if colours.peak == 1 else colours.model
-    mode += "" if colours.alpha is None else "+alpha"
+    if colours.alpha is not None:
+        mode += "+alpha"
     scale = INCHES.get(page.resolutionunit, 0.0) if "XResolution" in page.tags else 0.0
     dpi = dots_per_inch(*(dots * scale for dots in page.resolution)) if scale else None
     tables = ""

@@ -109,7 +109,7 @@ class BlockFunction(torch.autograd.Function):
         else:
             work, tables = block.backward, plan(*ctx.geometry)
             packed = block.pack(weights, tables.transposed[: None if wants_x else 0])
-        x_grad = empty((samples * wants_x, *pixels.shape[1:]))
+        x_grad = empty((samples if wants_x else 0, *pixels.shape[1:]))
         weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
         bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
         given = (pixels, packed, channels_last(grad, *winners.shape), winners.numpy())

@@ -29,7 +29,8 @@ class ComponentSpec:
 
     def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
         fields = self.cls.model_fields
-        for key in self.params.keys() - fields.keys():
+        if unknown := self.params.keys() - fields.keys():
+            key = min(unknown)
             raise InputError(f"{self.cls.name} has no parameter '{key}'. {suggest(key, fields)}")
         suited = {key: value for key, value in (defaults or {}).items() if key in fields}
         try:
@@ -74,8 +75,8 @@ def component_specs(
         if name != "*":
             yield ComponentSpec(classes[0], _resolved(classes[0], params, base))
             continue
-        for key in params.keys() - {key for cls in classes for key in cls.model_fields}:
-            raise InputError(f"No {axis} has the parameter '{key}'.")
+        if unknown := params.keys() - {key for cls in classes for key in cls.model_fields}:
+            raise InputError(f"No {axis} has the parameter '{min(unknown)}'.")
         for cls in classes:
             shared = _resolved(
                 cls, {k: v for k, v in params.items() if k in cls.model_fields}, base
