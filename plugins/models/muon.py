@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 ADAM_RATE = 0.2
 """As a share of the convolutions' rate."""
-ADAM_MEMORY = 0.99
+ADAM_BETA2 = 0.99
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -55,7 +55,8 @@ class Muon:
                 parameter.sub_(update.reshape_as(parameter), alpha=rate)
 
     def _adam(self, parameter: Tensor, gradient: Tensor, rate: float) -> None:
-        square = self.squares[parameter].lerp_(gradient.square(), 1 - ADAM_MEMORY)
-        unbias = math.sqrt(1 - ADAM_MEMORY**self.steps) / (1 - self.momentum**self.steps)
+        square = self.squares[parameter].lerp_(gradient.square(), 1 - ADAM_BETA2)
+        correction = math.sqrt(1 - ADAM_BETA2**self.steps) / (1 - self.momentum**self.steps)
         parameter.mul_(1 - rate * self.decay)
-        parameter.addcdiv_(self.means[parameter], square.sqrt().add_(1e-8), value=-rate * unbias)
+        denominator = square.sqrt().add_(1e-8)
+        parameter.addcdiv_(self.means[parameter], denominator, value=-rate * correction)

@@ -13,37 +13,43 @@ import harness
 
 from .discriminant import discriminant
 from .muon import Muon
-from .residual_network import Network
+from .residual_network import Architecture, Network
 
 SMALLEST = 8
 FEWEST_CROPS, MOST_CROPS = 768, 6144
 """In an epoch: a small set is shown several times, and a set of large patches only in part.
 Every patch gives at least one."""
+FEWEST_STEPS = 24
+"""In an epoch: a small set gets smaller batches, since it needs steps more than crops."""
+WINDOW = 3
+"""A patch more than this many crops wide or high is first cut to windows of that size."""
 SCORED_PIXELS = 1 << 18
 """At a time, unless one patch is larger."""
 REFIT_PIXELS = 1 << 26
 
 
 class ResidualCnn(harness.Model):
-    """A small CNN on squashed high-pass residuals, pooled over the patch. Blind to position."""
+    """A small CNN on squashed high-pass residuals, pooled over the patch. It ignores position."""
 
     name = "residual-cnn"
     bfloat16_safe = True
 
-    epochs: int = Field(20, ge=1)
+    epochs: int = Field(16, ge=1)
     """Passes over the training side, each with one or more random crops of every patch."""
-    batch: int = Field(32, ge=4)
+    batch: int = Field(64, ge=4)
     """The most crops in a step."""
-    rate: float = Field(0.03, gt=0)
+    rate: float = Field(0.04, gt=0)
     """The highest learning rate of the convolutions; the other parameters get a fifth."""
     momentum: float = Field(0.9, ge=0, lt=1)
     """The momentum of the optimiser."""
     weight_decay: float = Field(0.05, ge=0)
     """The decoupled decay of every parameter outside the convolutions."""
-    crop: int = Field(64, ge=SMALLEST)
+    crop: int = Field(48, ge=SMALLEST)
     """The side of a training crop; at most seven eighths of the patch."""
     intensity: bool = True
     """Whether the network sees grey levels beside the residuals."""
+
+    _architecture: Architecture = Architecture()
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
         if min(height, width) < SMALLEST:
@@ -51,7 +57,7 @@ class ResidualCnn(harness.Model):
                 f"residual-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
                 "raise the patcher's size"
             )
-        return Network(classes, self.intensity)
+        return Network(classes, self.intensity, self._architecture)
 
     def scaling(self, train: harness.Training) -> tuple[float, float]:
         """The median level, and a small step between neighbours: the noise, not the content."""
@@ -80,18 +86,19 @@ class ResidualCnn(harness.Model):
         return nn.functional.cross_entropy(logits, labels, reduction="none", label_smoothing=0.1)
 
     def cost(self, workload: harness.Workload) -> harness.Cost:
-        super().cost(workload)  # For its refusals; it does not know of the crops.
+        super().cost(workload)  # Raises if the patches do not suit. Its estimate ignores crops.
         height, width, pixels = workload.height, workload.width, workload.sample_pixels
         shown = workload.train_samples
         if workload.strips:
             shown = workload.train_images * workload.patcher_slots
-        repeats = self._repeats(shown, height, width)
+        repeats = self._crops_per_patch(shown, height, width)
         crop = self._cropped(height) * self._cropped(width)
-        per_pixel = 1.2e-7 if self.precision_on(workload) == "bfloat16" else 2.5e-7
-        training = self.epochs * shown * repeats * (7e-3 / self.batch + crop * per_pixel)
+        per_pixel = 1e-7 if self.precision_on(workload) == "bfloat16" else 2.4e-7
+        batch = self._batch(shown * repeats)
+        training = self.epochs * shown * repeats * (6e-3 / batch + crop * per_pixel)
         scored = min(workload.train_samples * pixels, REFIT_PIXELS) + workload.test_samples * pixels
         held = workload.train_samples * repeats * math.prod(self._window(height, width))
-        memory = 4 * min(held, 1 << 28) + 160 * max(pixels, SCORED_PIXELS) + 400 * self.batch * crop
+        memory = 4 * min(held, 1 << 28) + 160 * max(pixels, SCORED_PIXELS) + 400 * batch * crop
         return harness.Cost(training + scored * 1e-7, memory + (128 << 20))
 
     def fit(self, train: harness.Training, context: harness.Context) -> Any:
@@ -100,22 +107,37 @@ class ResidualCnn(harness.Model):
         if train.strips:
             shown = shown * len(np.unique(train.images)) // len(np.unique(train.cuts))
         generator = torch.Generator().manual_seed(context.seed)
-        windows = self._windows(train, self._repeats(shown, height, width), generator)
+        repeats = self._crops_per_patch(shown, height, width)
+        windows = self._windows(train, repeats, generator)
+        model = self.model_copy(update={"batch": self._batch(shown * repeats)})
+        fitted = harness.Model.fit(model, windows, context)
         batch = max(1, SCORED_PIXELS // (height * width))
-        fitted = replace(super().fit(windows, context), shape=(slots, height, width), batch=batch)
+        fitted = replace(fitted, shape=(slots, height, width), batch=batch)
         _refit_head(fitted, train, np.random.default_rng(context.seed))
         return fitted
+
+    def restore(self, saved: dict[str, Any], context: harness.Context) -> Any:
+        """The architecture is read from the saved weights, since it differs between releases."""
+        weights = (array for key, array in saved.items() if key.endswith(".weight"))
+        widths = tuple(len(array) for array in weights if array.ndim == 4)
+        pooled = saved["network.head.weight"].shape[1]
+        model = self.model_copy()
+        model._architecture = Architecture(widths, rms=pooled > widths[-1])
+        return harness.Model.restore(model, saved, context)
+
+    def _batch(self, crops: int) -> int:
+        return min(self.batch, crops // FEWEST_STEPS)
 
     def _cropped(self, side: int) -> int:
         return min(self.crop, side - side // 8)
 
     def _window(self, height: int, width: int) -> tuple[int, int]:
-        return min(height, 2 * self.crop), min(width, 2 * self.crop)
+        return min(height, WINDOW * self.crop), min(width, WINDOW * self.crop)
 
-    def _repeats(self, patches: int, height: int, width: int) -> int:
-        """How many crops an epoch takes of each patch."""
-        covering = round(height * width / (self._cropped(height) * self._cropped(width)))
-        return max(min(covering, MOST_CROPS // patches), math.ceil(FEWEST_CROPS / patches))
+    def _crops_per_patch(self, patches: int, height: int, width: int) -> int:
+        """How many crops an epoch takes of each patch: within the limits, half of its area."""
+        half = round(height * width / (2 * self._cropped(height) * self._cropped(width)))
+        return max(min(half, MOST_CROPS // patches), math.ceil(FEWEST_CROPS / patches))
 
     def _windows(
         self, train: harness.Training, repeats: int, generator: torch.Generator
@@ -149,17 +171,18 @@ def _starts(side: int, part: int, count: int, generator: torch.Generator | None 
 
 @torch.no_grad()
 def _refit_head(fitted: Any, train: harness.Training, rng: np.random.Generator) -> None:
-    """Average the head with a discriminant of whole patches, whose features are less noisy."""
+    """Replace the head by a discriminant of whole patches, whose features are less noisy."""
     most = max(REFIT_PIXELS // math.prod(fitted.shape) // train.classes, 2)
     members = (np.flatnonzero(train.labels == label) for label in range(train.classes))
     rows = np.sort(np.concatenate([rng.permutation(each)[:most] for each in members]))
+    fitted.network.pool_rms()
     head, features = fitted.network.head, []
     with head.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0].cpu())):
         fitted.logits(train.samples[rows])
-    labels = torch.from_numpy(train.labels[rows]).long()
-    weights, biases = discriminant(torch.cat(features), labels, train.classes)
-    head.weight.lerp_(weights.to(fitted.device), 0.5)
-    head.bias.lerp_(biases.to(fitted.device), 0.5)
+    labels, images = (torch.from_numpy(each[rows]).long() for each in (train.labels, train.images))
+    weights, biases = discriminant(torch.cat(features), labels, images)
+    head.weight.copy_(weights)
+    head.bias.copy_(biases)
 
 
 @harness.hookimpl

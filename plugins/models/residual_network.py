@@ -1,4 +1,6 @@
-"""The layers of `residual-cnn`: fixed residual filters, a few convolutions, a global mean."""
+"""The layers of `residual-cnn`: fixed residual filters, a few convolutions, global pooling."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +14,17 @@ RESIDUALS = [(kernel, knee) for knee in (2, 16) for kernel in (_ACROSS, _DOWN, _
 """Each filter in eighths, with the response at which it is half saturated. The knees are powers
 of two, so that bfloat16 holds the weights exactly."""
 LEVELS = [(_LEVEL, 2), (_LEVEL, 32)]
-BLOCKS = [(32, 3, 2), (32, 1, 1), (48, 3, 2), (64, 3, 1), (64, 3, 2), (160, 1, 1)]
-"""For each convolution: maps out, the kernel's side and the stride."""
+CONVOLUTIONS = [(3, 2), (1, 1), (3, 2), (3, 1), (3, 2), (1, 1)]
+"""The kernel's side and the stride of each."""
+
+
+class Architecture(NamedTuple):
+    """What differs between networks, and is read back from saved weights."""
+
+    widths: tuple[int, ...] = (24, 24, 32, 32, 64, 256)
+    """The maps that each convolution gives: few while they are large, since those take the time."""
+    rms: bool = False
+    """True for the network after its refit. Release 0.2.0 pooled only the mean."""
 
 
 class Residuals(nn.Module):
@@ -32,27 +43,49 @@ class Residuals(nn.Module):
         return nn.functional.softsign(maps)
 
 
-class GlobalMean(nn.Module):
+class GlobalPooling(nn.Module):
+    """Each map's mean and, with `rms`, its root mean square.
+
+    The second tells a trace that is strong in one place from one that is weak everywhere.
+    """
+
+    def __init__(self, rms: bool) -> None:
+        super().__init__()
+        self.rms = rms
+
     def forward(self, maps: Tensor) -> Tensor:
-        # Channels last here keeps the gradient channels-last, as the convolutions want it.
-        return maps.permute(0, 2, 3, 1).mean((1, 2), dtype=torch.float32)
+        # Channels last here keeps the gradient channels-last, which the convolutions run fastest.
+        maps = maps.permute(0, 2, 3, 1).float()
+        pooled = [maps.mean((1, 2))]
+        if self.rms:
+            pooled.append((maps.square().mean((1, 2)) + 1e-6).sqrt())
+        return torch.cat(pooled, 1)
 
 
 class Network(nn.Module):
     """Takes patches of any size."""
 
-    def __init__(self, classes: int, intensity: bool) -> None:
+    def __init__(self, classes: int, intensity: bool, architecture: Architecture) -> None:
         super().__init__()
         residuals = Residuals(intensity)
         self.features, maps = nn.Sequential(residuals), len(residuals.kernels)
-        for out, side, stride in BLOCKS:
+        for out, (side, stride) in zip(architecture.widths, CONVOLUTIONS, strict=True):
             conv = nn.Conv2d(maps, out, side, stride, side // 2, bias=False)
             self.features.extend([conv, nn.BatchNorm2d(out), nn.ReLU(inplace=True)])
             maps = out
-        self.features.extend([GlobalMean(), nn.BatchNorm1d(maps, affine=False)])
+        self.features.extend([GlobalPooling(rms=False), nn.BatchNorm1d(maps, affine=False)])
         self.head = nn.Linear(maps, classes)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
+        if architecture.rms:
+            self.pool_rms()
+
+    def pool_rms(self) -> None:
+        """Pool twice the features, unnormalised, into a new head whose weights are still to set."""
+        del self.features[-2:]
+        self.features.append(GlobalPooling(rms=True))
+        maps, classes = self.head.in_features, self.head.out_features
+        self.head = nn.Linear(2 * maps, classes, device=self.head.weight.device)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.head(self.features(inputs))

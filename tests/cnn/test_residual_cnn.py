@@ -10,6 +10,7 @@ import harness
 from harness import Context, Samples, Training, Workload
 from harness_plugins.models import discriminant, muon
 from harness_plugins.models.residual_cnn import ResidualCnn
+from harness_plugins.models.residual_network import GlobalPooling
 from support.networks import DEVICES
 
 
@@ -91,11 +92,32 @@ def test_the_discriminant_is_scikit_learns(monkeypatch):
     monkeypatch.setattr(discriminant, "SHRINKAGE", 0)
     rng, labels = np.random.default_rng(0), np.arange(300) % 3
     features = (rng.normal(size=(300, 6)) + np.eye(6)[labels] * 5) @ rng.normal(size=(6, 6))
-    weights, biases = discriminant.discriminant(torch.tensor(features), torch.tensor(labels), 3)
+    weights, biases = discriminant.discriminant(
+        torch.tensor(features), torch.tensor(labels), torch.arange(300)
+    )
     ours = features @ weights.numpy().T + biases.numpy()
     theirs = LinearDiscriminantAnalysis().fit(features, labels).decision_function(features)
     theirs -= theirs.mean(1, keepdims=True)
     np.testing.assert_allclose(ours / ours.std(), theirs / theirs.std(), atol=1e-2)
+
+
+def test_the_discriminant_discounts_what_cancels_within_an_image():
+    """Two features are equally noisy by patch, but only the second's noise survives averaging."""
+    rng, images = np.random.default_rng(0), np.arange(2000).repeat(2)
+    labels = images % 2
+    noise = rng.normal(size=(2000, 2)).repeat(2, axis=0)
+    noise[::2, 0] *= -1
+    features, labels = torch.tensor(noise + labels[:, None]), torch.tensor(labels)
+    apart, _ = discriminant.discriminant(features, labels, torch.arange(4000))
+    together, _ = discriminant.discriminant(features, labels, torch.tensor(images))
+    assert float(apart[1, 0] / apart[1, 1]) == pytest.approx(1, rel=0.2)
+    assert float(together[1, 0] / together[1, 1]) == pytest.approx(4, rel=0.2)
+
+
+def test_pooling_tells_a_strong_local_trace_from_a_weak_even_one():
+    maps = torch.zeros(2, 1, 4, 4)
+    maps[0], maps[1, 0, 2, 1] = 1, 16
+    torch.testing.assert_close(GlobalPooling(rms=True)(maps), torch.tensor([[1.0, 1], [1, 4]]))
 
 
 @pytest.mark.parametrize("shape", [(32, 72), (160, 64)])
@@ -110,7 +132,7 @@ def test_orthogonalising_keeps_the_directions_and_levels_their_strengths(shape):
 def test_parameters_outside_convolutions_move_as_with_adamw():
     ours, theirs = nn.Linear(5, 3), nn.Linear(5, 3)
     theirs.load_state_dict(ours.state_dict())
-    rate, betas = 0.1 * muon.ADAM_RATE, (0.9, muon.ADAM_MEMORY)
+    rate, betas = 0.1 * muon.ADAM_RATE, (0.9, muon.ADAM_BETA2)
     plain = torch.optim.AdamW(theirs.parameters(), rate, betas, weight_decay=0.05)
     for layer, optimiser in [(ours, muon.Muon(ours, 0.1, 0.9, 0.05)), (theirs, plain)]:
         for _ in range(20):
