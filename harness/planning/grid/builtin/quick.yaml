@@ -10,7 +10,7 @@ blocks:
   - methods: defect-count
     exclude: sim-printers
     optional: true
-  - methods: printer-cnn:depth=1
+  - methods: [printer-cnn:depth=1, residual-cnn:epochs=4]
     exclude: sim-ageing
     optional: true
-  - methods: [glcm-svm, lbp-svm, brightness, majority]
+  - methods: [glcm-svm, lbp-svm, rich-svm, brightness, majority]
