@@ -22,6 +22,7 @@ def find_links(pack: Pack, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shapes = pack.shapes[:, 1:]
     descriptions = [describe(pack.image(index)) for index in range(len(pack))]
     comparer, linked = Comparer(pack.image, shapes), DisjointSet(range(len(pack)))
+    grouped = np.bincount(groups)[groups] > 1
     pairs, distances = [], []
     for candidates in (
         alike_as_wholes(descriptions, shapes, groups),
@@ -32,7 +33,11 @@ def find_links(pack: Pack, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             pair = candidate.first, candidate.second
             if linked.connected(*pair) or max(failures[image] for image in pair) >= TRIES:
                 continue
-            distance = comparer.distance(candidate, all(descriptions[i].glyph for i in pair))
+            glyphs = all(descriptions[image].glyph for image in pair)
+            # Among very many crops of one letter, two match by chance and would join their pages.
+            if glyphs and all(grouped[image] for image in pair):
+                continue
+            distance = comparer.distance(candidate, glyphs)
             if distance is None:
                 failures.update(pair)
             else:
