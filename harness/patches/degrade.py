@@ -27,6 +27,10 @@ def to_depth(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.rint(values).clip(0, np.iinfo(dtype).max).astype(dtype)
 
 
+def _rng_for(values: np.ndarray) -> np.random.Generator:
+    return rng_of("degrade", xxhash.xxh3_128_hexdigest(np.ascontiguousarray(values).data))
+
+
 class Degradation(BaseModel):
     """Call it with a 2-D `uint8` or `uint16` image. The result depends on nothing else."""
 
@@ -124,8 +128,19 @@ class Noise(Degradation):
     """In grey levels of 255."""
 
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
-        rng = rng_of("noise", xxhash.xxh3_128_hexdigest(np.ascontiguousarray(values).data))
-        return values + rng.standard_normal(values.shape, np.float32) * (self.sigma * level)
+        noise = _rng_for(values).standard_normal(values.shape, np.float32)
+        return values + noise * (self.sigma * level)
+
+
+class Speckle(Degradation):
+    """Turn random pixels black or white: salt-and-pepper noise."""
+
+    name = "speckle"
+    share: float = Field(0.01, gt=0, le=1)
+
+    def apply(self, values: np.ndarray, level: float) -> np.ndarray:
+        drawn = _rng_for(values).random(values.shape, np.float32) / self.share
+        return np.where(drawn < 1, (drawn < 0.5) * np.float32(255 * level), values)
 
 
 class Rotate(Degradation):
@@ -162,7 +177,8 @@ class Shift(Degradation):
 
 
 DEGRADATIONS: dict[str, type[Degradation]] = {
-    each.name: each for each in (Jpeg, Rescale, Blur, Sharpen, Median, Noise, Rotate, Gamma, Shift)
+    each.name: each
+    for each in (Jpeg, Rescale, Blur, Sharpen, Median, Noise, Speckle, Rotate, Gamma, Shift)
 }
 
 

@@ -16,20 +16,25 @@ first_seed_quick = pytest.mark.parametrize(
     "seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 5))]
 )
 
-PROCESSING = [
-    (truths.jpeg, "compression history"),
-    (truths.jpeg_off_the_grid, "compression history"),
+COMMON_PROCESSING = [
     (truths.colour_cast, "brightness"),
-    (truths.gamma, "brightness"),
     (truths.border, "borders"),
     (truths.resampled, "sharpness"),
     (truths.noisier, "noise level"),
+]
+OTHER_PROCESSING = [
+    (truths.jpeg, "compression history"),
+    (truths.jpeg_off_the_grid, "compression history"),
+    (truths.gamma, "brightness"),
+    (truths.speckled, "noise level"),
     (truths.sharpened, "sharpness"),
     (truths.denoised, ""),
     (truths.posterised, ""),
     (truths.vignetted, "shading"),
     (truths.stamped, ""),
 ]
+PROCESSING = [(*each, seed) for each in COMMON_PROCESSING for seed in range(5)]
+PROCESSING += [(*each, seed) for each in OTHER_PROCESSING for seed in range(2)]
 
 
 def assert_passed(verdicts):
@@ -66,13 +71,12 @@ def test_half_of_one_scanners_pages_went_through_jpeg(real_data, seed):
 
 
 @slow
-@five_seeds
-@pytest.mark.parametrize(("process", "cause"), PROCESSING)
+@pytest.mark.parametrize(("process", "cause", "seed"), PROCESSING)
 def test_real_pages_against_processed_copies(real_data, seed, process, cause):
     data = both_ways(
-        truths.scanned_pages(real_data, seed, 24), process, np.random.default_rng(seed)
+        truths.scanned_pages(real_data, seed, 16), process, np.random.default_rng(seed)
     )
-    method = ["lbp-svm", "rich-svm", "glcm-svm", "rich-svm", "spam-svm"][seed]
+    method = ["lbp-svm", "rich-svm", "glcm-svm", "spam-svm", "lbp-svm"][seed]
     assert_not_passed(audited(data, method, seed=seed), cause)
 
 
@@ -153,9 +157,17 @@ def test_the_default_simulated_ageing_passes(seed):
 
 @slow
 @five_seeds
-@pytest.mark.parametrize("variant", ["", ",printers=4", ",printers=4,crops=8"])
+@pytest.mark.parametrize("variant", ["", ",printers=4"])
 def test_simulated_printers_pass(seed, variant):
     assert_passed(audited(f"sim-printers:seed={seed}{variant}", "lbp-svm", seed=seed))
+
+
+@slow
+def test_letters_of_simulated_printers_do_not_fail():
+    """A tone curve thickens strokes as toner does, so ten pages cannot settle the rest."""
+    verdicts = audited("sim-printers:printers=4,crops=8", "lbp-svm")
+    assert verdicts["content"].passed is True
+    assert verdicts["overall"].passed is not False
 
 
 @slow

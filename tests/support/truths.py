@@ -3,12 +3,14 @@
 import io
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.ndimage import gaussian_filter
 
-from harness.commands.audit.examine import examine
+from harness.analysis.audit import notes
+from harness.commands.audit import examine as examining
 from harness.core.records import Result
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
@@ -45,7 +47,9 @@ def audited(data, method, patcher=None, seed=0, **options):
 
     folds = run([subject.task(split) for split in subject.splits])
     result = Result(subject.setup, subject.data.catalogue, tuple(folds))
-    return {verdict.check: verdict for verdict in examine(subject, result, run).verdicts}
+    # The maps and the notes would double the time, and have no part in the verdict.
+    with patch.object(examining, "MAPPED_IMAGES", 0), patch.object(notes, "ROBUSTNESS", []):
+        return {each.check: each for each in examining.examine(subject, result, run).verdicts}
 
 
 def write(classes, folder="data"):
@@ -107,6 +111,10 @@ def resampled(image, rng):
 
 def noisier(image, rng):
     return image + rng.uniform(-5, 5, image.shape)
+
+
+def speckled(image, rng):
+    return np.where(rng.random(image.shape) < 0.01, rng.choice([0, 255], image.shape), image)
 
 
 def sharpened(image, rng):

@@ -35,8 +35,19 @@ class Answers:
 
     @cached_property
     def position_bound(self) -> bool:
-        """Whether the shift is shown to take away more than half of the lead."""
-        return self.keeps_half(self.correct(self.shifted)) is False
+        """Whether the shift takes away more than half of the lead.
+
+        Where the answers leave that open, the scores decide: they hold more information.
+        """
+        if (kept := self.keeps_half(self.correct(self.shifted))) is not None:
+            return not kept
+        before, after = self._margins(self.unaltered), self._margins(self.shifted)
+        halved = (before > 0) & (after < before / 2)
+        return self.survey.accuracy(halved.astype(float)).low > 0.5
+
+    def _margins(self, scores: np.ndarray) -> np.ndarray:
+        """The true class's score over the mean of all classes'."""
+        return scores[np.arange(len(scores)), self.survey.labels] - scores.mean(axis=1)
 
     def may_explain(self, control: np.ndarray) -> bool:
         """Whether a control could account for half of the method's lead."""

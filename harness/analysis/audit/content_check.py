@@ -32,8 +32,8 @@ def _judge(answers: Answers) -> tuple[bool | None, str]:
             f"{percent(survey.accuracy(control))}, so the method may be reading those. "
             f"{SAME_CONTENT}"
         )
+    shifted = survey.accuracy(answers.correct(answers.shifted))
     if answers.position_bound and _holds_without_exclusive_content(answers):
-        shifted = survey.accuracy(answers.correct(answers.shifted))
         return True, (
             f"It reads a trace at fixed positions: a shift of {SHIFT.pixels} px, which keeps the "
             f"scene, lowers its score to {percent(shifted)}, where chance is "
@@ -42,8 +42,8 @@ def _judge(answers: Answers) -> tuple[bool | None, str]:
     if not linked:
         return None, (
             "No content is shared between the classes, and the method is not shown to read a "
-            "trace at fixed positions of the sensor. It may be telling scenes or materials apart. "
-            f"{SAME_CONTENT}"
+            f"trace of the sensor at fixed positions (shifted, it scores {shifted.mean:.0%}). It "
+            f"may be telling scenes or materials apart. {SAME_CONTENT}"
         )
     return _judge_shared_content(answers)
 

@@ -12,12 +12,12 @@ from harness.analysis.audit.verdict import Verdict, percent
 LEAST_COMPRESSION_GAP = 0.015
 """A printer's halftone alone moves the measure of compression by less."""
 SEEN = {
-    "compression": "the traces of JPEG compression, which outlast saving in another format",
+    "compression": "traces of JPEG compression",
     "borders": "the edges of the image",
-    "brightness": "brightness and contrast, which is also how a colour cast reaches a method",
+    "brightness": "brightness and contrast (which a colour cast changes too)",
     "shading": "how brightness varies across the image",
     "noise-level": "the level of noise",
-    "sharpness": "sharpness, which resampling, blurring and sharpening change",
+    "sharpness": "sharpness (which resampling, blurring and sharpening change)",
 }
 
 
@@ -75,7 +75,7 @@ def _check_control(name: str, seen: str, survey: Survey, correct: np.ndarray) ->
     found = score.low > survey.chance
     outcome = "The data offers this shortcut" if found else "That is not shown to beat chance"
     detail = (
-        f"A control that sees only {seen}, scores {percent(score)}, where chance is "
+        f"A control that sees only {seen} scores {percent(score)}, where chance is "
         f"{survey.chance:.0%}. {outcome}."
     )
     return Verdict(name, "data", not found, detail)

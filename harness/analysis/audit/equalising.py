@@ -18,7 +18,7 @@ from PIL import Image
 from harness.analysis.audit.measures import TILES, excerpt
 from harness.analysis.audit.survey import MEASURES, Survey
 from harness.data.pack import Pack
-from harness.patches.degrade import Blur, Jpeg, Median, Noise, Rescale, Sharpen, to_depth
+from harness.patches.degrade import Blur, Jpeg, Median, Noise, Rescale, Sharpen, Speckle, to_depth
 
 Step = Callable[[np.ndarray], np.ndarray]
 
@@ -40,7 +40,10 @@ CANDIDATES: dict[str, list[Step]] = {
         *(Sharpen(amount=amount) for amount in (0.15, 0.4, 1, 2.5)),
         Median(size=3),
     ],
-    "noise-level": [Noise(sigma=round(2 ** (step / 2), 2)) for step in range(-5, 11)],
+    "noise-level": [
+        *(Noise(sigma=round(2 ** (step / 2), 2)) for step in range(-5, 11)),
+        *(Speckle(share=share) for share in (0.001, 0.003, 0.01, 0.03, 0.1)),
+    ],
     "compression": [Jpeg(quality=q) for q in (99, 97, 95, 93, 90, 85, 75, 60, 40, 20)],
 }
 ORDER = ("shading", "brightness", "sharpness", "noise-level", "compression")

@@ -14,6 +14,8 @@ QUIET_SHARE = 0.15
 """Noise and sharpness are measured in the plainest blocks, where the scene matters least."""
 ROUNDING = 1.5
 """A block that varies less than this holds mostly rounding error, which no blur changes."""
+SPECK = 60
+"""A speck is this many grey levels above or below all its neighbours."""
 GRID_WINDOWS = 128
 BORDER_SHARE = 16
 """The border is the outer sixteenth of each side."""
@@ -44,10 +46,14 @@ def shading(part: np.ndarray) -> np.ndarray:
 
 
 def noise(part: np.ndarray) -> np.ndarray:
-    """The strength of fine detail in the plainest blocks."""
+    """The strength of fine detail in the plainest blocks, and the share of isolated specks."""
     power = _block_power(part)
     fine = _band_power(_quietest(power))[1:].mean()
-    return np.log([np.sqrt(fine) + 0.1])
+    values = part.astype(np.float32) / grey_level(part)
+    around = [values[:-2, 1:-1], values[2:, 1:-1], values[1:-1, :-2], values[1:-1, 2:]]
+    centre = values[1:-1, 1:-1]
+    beyond = np.maximum(centre - np.max(around, axis=0), np.min(around, axis=0) - centre)
+    return np.log([np.sqrt(fine) + 0.1, (beyond > SPECK).mean() + 1e-3])
 
 
 def sharpness(part: np.ndarray) -> np.ndarray:

@@ -45,8 +45,8 @@ def limits_note(*, ordered: bool, position_bound: bool) -> Verdict:
     text = "An audit rules out the shortcuts above, and no others."
     if position_bound:
         text += (
-            " Images that were cropped, turned or faintly marked in one class alone would also "
-            "differ at fixed positions."
+            " Images that were cropped, resized, turned or faintly marked in one class alone "
+            "would also differ at fixed positions."
         )
     else:
         text += " Other processing that one class alone went through may pass for the device."

@@ -51,7 +51,8 @@ def _overall(
         reason = (
             f"The classes differ in {_listed(causes)}, and the method loses most of its lead once "
             "they are made alike in that. Settings or later processing can cause such a "
-            f"difference, so the score is no evidence of the device.{_also(rest)} {SAME_SETTINGS}."
+            "difference just as a device can, so the score does not show that the method reads "
+            f"the device.{_also(rest)} {SAME_SETTINGS}."
         )
         return False, reason if content.passed else f"{reason} {content.detail}"
     if not content.passed:

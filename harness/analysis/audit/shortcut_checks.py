@@ -34,8 +34,13 @@ def check_without(shortcut: str, answers: Answers, offered: bool) -> Verdict:
     )
     passed: bool | None = None
     if kept is None:
-        meaning = "There is too little data to tell whether that is half of its lead."
-    elif kept and shortcut in NEVER_THE_DEVICE and (lost := _lost_class(answers, correct)):
+        meaning = "The data cannot tell whether that is more than half of its lead."
+    elif (
+        kept
+        and offered
+        and shortcut in NEVER_THE_DEVICE
+        and (lost := _lost_class(answers, correct))
+    ):
         meaning = f"It keeps its lead as a whole, but no longer recognises '{lost}'."
     elif kept:
         passed, meaning = True, "It keeps more than half of its lead."

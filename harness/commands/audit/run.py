@@ -31,8 +31,10 @@ from harness.tracking.settings import load_tracking
 from harness.workers.task import Fault, Pool, Task
 
 LEAST_PERMUTATIONS = 19
-USUAL_VERSIONS = 10
-SECONDS_TO_ALTER_A_PIXEL = 2e-8
+USUAL_VERSIONS = 15
+SECONDS_AN_IMAGE = 5e-3
+SECONDS_A_PIXEL = 2e-8
+"""What altering an image and handing it to a method take, beyond the method's own work."""
 
 
 class FitFailed(Exception):
@@ -76,7 +78,7 @@ def audit(
 def _cost(subject: Configuration, fits: int, schedule: Schedule, pool: Pool) -> str:
     pack = subject.data.pixels.pack
     images = audited_count(pack)
-    altering = images * pack.shapes.prod(axis=1).mean() * SECONDS_TO_ALTER_A_PIXEL
+    altering = images * (SECONDS_AN_IMAGE + pack.shapes.prod(axis=1).mean() * SECONDS_A_PIXEL)
     scoring = USUAL_VERSIONS * (altering + subject.cost.once_seconds * images / len(pack))
     seconds = schedule.estimates.run([(subject, fits)]) + scoring / pool.jobs
     return (
