@@ -24,7 +24,17 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / page], re.S)
 
 
-def test_the_tutorial(workdir):
+def test_the_tutorial_ends_in_a_conclusion_and_a_figure(workdir):
+    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+        done = command(*shlex.split(line)[1:])
+        assert done.code == 0, done.out + done.err
+    best, *_ = rows("results")
+    assert best["method"] == "lbp-svm"
+    assert any(pair["verdict"] == "better" for pair in rows("compare"))
+    assert any(figure.read_bytes().startswith(b"%PDF") for figure in Path("paper").glob("*.pdf"))
+
+
+def test_the_plugin_tutorial(workdir):
     for line in blocks("plugins.md", "sh")[0].splitlines():
         done = command(*shlex.split(line)[1:])
         assert done.code == 0, done.out + done.err
