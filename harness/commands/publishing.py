@@ -19,7 +19,8 @@ def publish_report(
     stamp = store.home / "report"
     shown = [
         [r.setup.model_dump_json(), r.status, r.audit and r.audit.rows]
-        + [outcome.finished for outcome in (*r.folds, *r.failures)]
+        + [fold.finished for fold in r.folds]
+        + [failure.finished for failure in r.failures]
         for r in results
     ]
     # An upgrade or an edit may change the statistics, the metrics or the page.

@@ -33,10 +33,16 @@ class Connection:
     def runs(self, experiment: str, key: str | None = None) -> list[Run]:
         """The active runs of one stored result, or of all, oldest first."""
         wanted = f"tags.`{KEY}` = '{key}'" if key else f"tags.`{KEY}` != ''"
-        options = {"max_results": RUNS_PER_PAGE, "order_by": ["start_time ASC"]}
-        runs, token = [], None
+        runs: list[Run] = []
+        token = None
         while True:
-            page = self.client.search_runs([experiment], wanted, page_token=token, **options)
+            page = self.client.search_runs(
+                [experiment],
+                wanted,
+                max_results=RUNS_PER_PAGE,
+                order_by=["start_time ASC"],
+                page_token=token,
+            )
             runs += page
             if not (token := page.token):
                 return runs

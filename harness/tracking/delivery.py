@@ -54,7 +54,7 @@ class Delivery:
         reusable = [run for run in mains if STAMP in run.data.tags and _is_intact(run, result)]
         main = reusable[0] if reusable and not lost else None
         for run in mains + folds:
-            if run is not main and run is not kept.get(run.data.tags.get(FOLD)):
+            if run is not main and run is not kept.get(run.data.tags.get(FOLD, "")):
                 self.connection.client.delete_run(run.info.run_id)
 
         marks = {SUPERSEDED: str(superseded).lower(), LAYOUT: str(layout.VERSION)}
@@ -149,7 +149,7 @@ class Delivery:
             return {}
         setup, figures = result.setup, layout.figures(result)
         self.connection.log(run, layout.points(result, figures, run.data.metrics), {})
-        if not run.inputs.dataset_inputs:
+        if not (run.inputs and run.inputs.dataset_inputs):
             # MLflow's Datasets filter lists these.
             name, source = clip(setup.dataset.label, MAX_NAME), setup.dataset.model_dump_json()
             dataset = Dataset(name, setup.dataset_digest[:8], "harness", source)
