@@ -55,7 +55,7 @@ class Scores:
     def shared_folds(self, other: "Scores") -> tuple[FoldNumber, ...]:
         """The folds that both have, or none if any of them divides the images differently."""
         shared = tuple(number for number in self._folds if number in other._folds)
-        if any(self._folds[number].split != other._folds[number].split for number in shared):
+        if not all(self._folds[number].pairs_with(other._folds[number]) for number in shared):
             return ()
         return shared
 

@@ -141,7 +141,7 @@ class Fold:
     repeat: int
     fold: int
     split: str
-    """Its `Split.digest`. Two folds on one dataset can be paired only when it is equal."""
+    """Its `Split.digest`."""
     tested: np.ndarray
     """Indices into the catalogue."""
     scores: np.ndarray
@@ -157,6 +157,12 @@ class Fold:
     log: Log
     environment: dict[str, str]
     """Library versions, hardware and threads of the worker."""
+    converted_split: str = ""
+    """For a fold of format 1, whose `split` was digested in another way: today's digest."""
+
+    def pairs_with(self, other: "Fold") -> bool:
+        """Whether two folds on one dataset divide it in the same way."""
+        return (self.converted_split or self.split) == (other.converted_split or other.split)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ def upgraded_fold(fold: Fold, catalogue: Catalogue) -> Fold:
     train = np.setdiff1d(np.arange(len(catalogue.labels)), fold.tested)
     if fold.split != short(catalogue.digest, train, train[:0], fold.tested, None):
         return fold
-    return replace(fold, split=Split(fold.repeat, fold.fold, train, train[:0], fold.tested).digest)
+    split = Split(fold.repeat, fold.fold, train, train[:0], fold.tested)
+    return replace(fold, converted_split=split.digest)
 
 
 def _upgraded_protocol(old: dict[str, Any]) -> dict[str, Any]:

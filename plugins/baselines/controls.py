@@ -22,10 +22,11 @@ class Majority(harness.Method):
     def score(
         self, fitted: dict[str, np.ndarray], samples: harness.Samples, context: harness.Context
     ) -> np.ndarray:
-        scores = np.tile(fitted["shares"], (len(samples), 1))
+        shares = fitted["shares"].copy()
+        commonest = np.flatnonzero(shares == shares.max())
         # A tie would name no class, so of equally common classes it chooses the first.
-        scores[:, fitted["shares"].argmax()] += 1e-9
-        return scores
+        shares[commonest[1:]] -= 1e-9
+        return np.tile(shares, (len(samples), 1))
 
 
 class Brightness(harness.FeatureBaseline):
