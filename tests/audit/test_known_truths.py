@@ -156,6 +156,11 @@ def test_the_default_simulated_ageing_passes(seed):
 
 
 @slow
+def test_twelve_bit_images_pass_too():
+    assert_passed(audited(ageing(0, defects=8, bias=1, bits=12), "defect-count"))
+
+
+@slow
 @five_seeds
 @pytest.mark.parametrize("variant", ["", ",printers=4"])
 def test_simulated_printers_pass(seed, variant):

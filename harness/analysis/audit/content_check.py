@@ -68,7 +68,7 @@ def _judge_shared_content(answers: Answers) -> tuple[bool | None, str]:
     others = survey.labels[:, None] != np.arange(len(survey.classes))
     overall = survey.accuracy(wins.mean(axis=1, where=others)).mean
     shared = survey.content.shared
-    among = shared.any(axis=1)
+    among = shared.sum(axis=1) > 0
     on_shared = (wins * shared).sum(axis=1) / np.maximum(shared.sum(axis=1), 1)
     kept = survey.keeps_half(on_shared, np.full(len(scores), overall), 0.5, among)
     facts = (

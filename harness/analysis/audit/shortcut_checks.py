@@ -83,7 +83,8 @@ def _lost_class(answers: Answers, correct: np.ndarray) -> str | None:
 
 def _describe(equalised: Equalised, classes: tuple[str, ...]) -> str:
     """What was done to the most altered class."""
-    steps = ", then ".join(map(str, max(equalised.steps, key=len)))
+    longest = max(equalised.steps, key=len)
+    steps = ", then ".join(str(step) for step in longest)
     if equalised.reference is None:
         return f"by {steps}"
     return f"like '{classes[equalised.reference]}', for example by {steps}"
