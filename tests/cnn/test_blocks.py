@@ -176,11 +176,17 @@ def test_unfit_input_gets_torchs_own_error(shape):
 
 
 @pytest.mark.acceptance
-def test_the_kernels_agree_with_torch_on_a_cpu_without_vector_extensions(tmp_path):
+@pytest.mark.parametrize(
+    "features",
+    # The second selects AVX-512's tile sizes, but compiles them for any CPU.
+    ["", "+avx512f,-avx512f,-avx"],
+    ids=["no vector extensions", "the tiles of AVX-512"],
+)
+def test_the_kernels_agree_with_torch_on_other_cpus(tmp_path, features):
     here = Path(__file__)
     plain_cpu = {
         "NUMBA_CPU_NAME": "generic",
-        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CPU_FEATURES": features,
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
     command = [sys.executable, "-m", "pytest", "-q", here, here.with_name("test_sgd.py")]
