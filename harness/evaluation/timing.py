@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
+from typing import NamedTuple
 
 from harness.core.method import Log
 from harness.evaluation.fold import Job, Trial
@@ -27,10 +28,24 @@ class _TimingLog(Log):
             raise _Timed
 
 
-def time_epoch(job: Job, place: Place) -> float | None:
-    """The seconds that the second epoch takes. None when the method logs no epochs."""
+class EpochTimes(NamedTuple):
+    first: float
+    """With all that comes before it."""
+    second: float
+
+    def fit_seconds(self, epochs: int) -> float:
+        """Set-up beyond a quarter of the training is taken for compiling, which happens once."""
+        training = self.second * epochs
+        return training + min(max(self.first - self.second, 0), training / 4)
+
+
+def time_epochs(job: Job, place: Place) -> EpochTimes | None:
+    """None when the method logs no epochs."""
     trial, log = Trial(job, place), _TimingLog()
     trial.context = replace(trial.context, log=log)
+    started = perf_counter()
     with suppress(_Timed):
         trial.fit()
-    return log.ends[-1] - log.ends[-2] if len(log.ends) == EPOCHS else None
+    if len(log.ends) < EPOCHS:
+        return None
+    return EpochTimes(log.ends[0] - started, log.ends[1] - log.ends[0])

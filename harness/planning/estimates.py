@@ -13,7 +13,7 @@ from harness.core import machine
 from harness.core.digest import rng_of
 from harness.core.method import Cost
 from harness.core.records import Fold
-from harness.evaluation.timing import time_epoch
+from harness.evaluation.timing import EpochTimes, time_epochs
 from harness.planning.configuration import Configuration
 from harness.planning.workload import workload_of
 from harness.workers.process import CUDA_CONTEXT_MEMORY
@@ -50,6 +50,10 @@ class Estimates:
             return median_low(seconds[-3:]) + OVERHEAD_SECONDS
         factor = self._factors.get(_method(each)) or slowness()
         return factor * _assumed(each, each.cost) + OVERHEAD_SECONDS
+
+    def work(self, each: Configuration) -> float:
+        """A fold's seconds times the cores that it occupies."""
+        return self.fold(each) * _threads(each, each.cost)
 
     def least(self, each: Configuration) -> float:
         """An optimistic time for a fold. A single measured one may have been mostly compiling."""
@@ -88,11 +92,12 @@ class Estimates:
             if sum(each.cost.seconds * count for each, count in members) > WORTH_TIMING_SECONDS:
                 short = _shortened(min((each for each, _ in members), key=self.fold))
                 task = short.task(short.splits[0], TIMING_TIMEOUT)
-                trials[replace(task, function=time_epoch)] = short
-        for task, seconds in self._pool.run(trials):
+                trials[replace(task, function=time_epochs)] = short
+        for task, times in self._pool.run(trials):
             # A fault is reported by the folds themselves.
-            if isinstance(seconds, float):
-                self._compare(trials[task], seconds * _epochs(trials[task]), trials[task].cost)
+            if isinstance(times, EpochTimes):
+                short = trials[task]
+                self._compare(short, times.fit_seconds(_epochs(short)), short.cost)
 
     def _compare(self, each: Configuration, measured: float, cost: Cost) -> None:
         timed = self._timed[_method(each)]

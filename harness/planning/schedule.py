@@ -80,7 +80,7 @@ class Schedule:
         """Every fold: repeat by repeat, and cheap configurations first."""
         folds = [
             (each, split)
-            for each in sorted(self.configurations, key=self.estimates.fold)
+            for each in sorted(self.configurations, key=self.estimates.work)
             for split in self.waiting[each.setup.key]
         ]
         yield from sorted(folds, key=lambda fold: (fold[1].repeat, not self._ranks_first(*fold)))
@@ -111,7 +111,7 @@ class Schedule:
 
     def _priority(self, each: Configuration) -> tuple[int, float]:
         """Lowest first: the time that it will have had beyond the first ranking."""
-        key, seconds = each.setup.key, self.estimates.fold(each)
+        key, seconds = each.setup.key, self.estimates.work(each)
         if self._ranks_first(each, self.waiting[key][0]):
             return 0, seconds
         started = len(each.splits) - len(self.waiting[key])
