@@ -16,6 +16,8 @@ EPOCHS, BATCHES = 5, 6
 """A tenth of the dating study's 285 steps, so the set-up weighs ten times more than there."""
 DRIFT = 0.02
 """Plain torch's own loss moves by 0.5% in these steps when one layer starts 2e-7 larger."""
+SHORT_FIT_DRIFT = 0.05
+"""In the short fit's 60 steps, the same change moves plain torch's loss by 3.3%."""
 
 
 class Plain(nn.Module):
@@ -70,7 +72,7 @@ def rows() -> Iterator[Row]:
     work = Work(AgeCnn(epochs=10), 1, 128, 2, BATCHES, missing=10)
     mine, theirs = alone(ours, work), alone(plain, work, Plain)
     title = "age-cnn short fit, 128 px, 56 samples, 10 epochs"
-    yield Row(title, usual, theirs.seconds, mine.seconds, 6, mine.agrees(theirs, DRIFT))
+    yield Row(title, usual, theirs.seconds, mine.seconds, 6, mine.agrees(theirs, SHORT_FIT_DRIFT))
 
     work = Work(AgeCnn(epochs=EPOCHS, branches="single"), 1, 128, 2, BATCHES, patches_per_cut=5)
     mine, theirs = alone(ours, work), alone(plain, work, Plain)
