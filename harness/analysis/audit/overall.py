@@ -36,27 +36,32 @@ def judge(answers: Answers, luck: Verdict, unequal: Sequence[str]) -> list[Verdi
     without[ALL] = check_without(ALL, answers, bool(offered))
     unequal = [] if answers.position_bound else unequal
     differing = [name for name in SHORTCUTS if name in offered or loses_lead(name, answers)]
-    overall = Verdict(OVERALL, "method", *_overall(content, without, differing, unequal))
+    overall = Verdict(OVERALL, "method", *_overall(content, without, differing, offered, unequal))
     return [overall, *data, luck, content, *without.values()]
 
 
 def _overall(
-    content: Verdict, without: dict[str, Verdict], differing: Sequence[str], unequal: Sequence[str]
+    content: Verdict,
+    without: dict[str, Verdict],
+    differing: Sequence[str],
+    offered: Sequence[str],
+    unequal: Sequence[str],
 ) -> tuple[bool | None, str]:
+    """`offered` are the shortcuts found in the data. `differing` adds suspected ones."""
     failed = [name for name, row in without.items() if row.passed is False]
     undecided = [name for name, row in without.items() if row.passed is None]
     if failed:
-        causes = [name for name in failed if name != ALL] or differing
+        causes = [name for name in failed if name != ALL] or offered
         rest = [name for name in differing if name not in causes]
         reason = (
             f"The classes differ in {_listed(causes)}, and the method loses most of its lead once "
             "they are made alike in that. Settings or later processing can cause such a "
             "difference just as a device can, so the score does not show that the method reads "
-            f"the device.{_also(rest)} {SAME_SETTINGS}."
+            f"the device.{_also(rest, offered)} {SAME_SETTINGS}."
         )
         return False, reason if content.passed else f"{reason} {content.detail}"
     if not content.passed:
-        return content.passed, content.detail + _also(differing)
+        return content.passed, content.detail + _also(differing, offered)
     if undecided:
         causes = [name for name in undecided if name != ALL] or differing
         return None, (
@@ -76,8 +81,13 @@ def _overall(
     return True, f"{content.detail} No known shortcut accounts for its lead."
 
 
-def _also(shortcuts: Sequence[str]) -> str:
-    return f" The classes also differ in {_listed(shortcuts)}." if shortcuts else ""
+def _also(shortcuts: Sequence[str], offered: Sequence[str]) -> str:
+    sentences = ""
+    if found := [name for name in shortcuts if name in offered]:
+        sentences += f" The classes also differ in {_listed(found)}."
+    if suspected := [name for name in shortcuts if name not in offered]:
+        sentences += f" The classes may differ in {_listed(suspected)}, though that is not shown."
+    return sentences
 
 
 def _listed(shortcuts: Sequence[str]) -> str:
