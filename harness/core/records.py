@@ -159,6 +159,8 @@ class Fold:
     """Library versions, hardware and threads of the worker."""
     converted_split: str = ""
     """For a fold of format 1, whose `split` was digested in another way: today's digest."""
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    """Whatever else the protocol needs, each with a row for each image of `tested`."""
 
     def pairs_with(self, other: "Fold") -> bool:
         """Whether two folds on one dataset divide it in the same way."""

@@ -219,7 +219,9 @@ class Store:
         if path not in self._folds or self._folds[path][0] != stamp:
             values = _load(path)
             key = values.pop("key", path.parent.name)
-            fold = Fold(log=Log(**values.pop("log")), **values)
+            named = [name for name in values if name.startswith("arrays.")]
+            arrays = {name.removeprefix("arrays."): values.pop(name) for name in named}
+            fold = Fold(log=Log(**values.pop("log")), arrays=arrays, **values)
             if (key, f"{fold.repeat}-{fold.fold}") != (path.parent.name, path.stem):
                 raise ValueError("it holds another fold")
             self._folds[path] = (stamp, fold)
@@ -267,6 +269,7 @@ def _write(path: Path, text: str) -> None:
 def _save(path: Path, record: Fold | Catalogue, **more: str) -> None:
     """Arrays as themselves and the rest as JSON, in a zip whose checksums reveal damage."""
     values = {f.name: getattr(record, f.name) for f in fields(record)} | more
+    values |= {f"arrays.{name}": array for name, array in values.pop("arrays", {}).items()}
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
     rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=asdict)
     with atomic(path) as stream:
