@@ -36,9 +36,18 @@ def audit(
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
 
-    axes = ([data], [patcher] if patcher else [], [method], plugin or ())
     request = Request(
-        None, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device
+        data=[data],
+        patcher=[patcher] if patcher else [],
+        method=[method],
+        plugin=plugin or (),
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        group_by=group_by,
+        order=o.classes(order),
+        channel=channel,
+        device=device,
     )
     try:
         resources = Resources(jobs, memory, timeout)

@@ -32,8 +32,15 @@ def inspect(
     from harness.commands.inspect import inspect as inspect_dataset
     from harness.planning.grid.request import Request
 
-    axes = ([data], [patcher or "*"], (), plugin or ())
-    request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel)
+    request = Request(
+        data=[data],
+        patcher=[patcher or "*"],
+        plugin=plugin or (),
+        seed=seed,
+        group_by=group_by,
+        order=o.classes(order),
+        channel=channel,
+    )
     found = inspect_dataset(request, patcher, out)
     _describe(found.data, found.facts)
     output.out.print(verdict_table(found.verdicts))

@@ -42,9 +42,20 @@ def run(
     from harness.planning.grid.request import Request
     from harness.report.terminal import results_tables
 
-    axes = (data or (), patcher or (), method or (), plugin or ())
     request = Request(
-        grid, *axes, folds, repeats, seed, group_by, o.classes(order), channel, device, budget
+        grid=grid,
+        data=data or (),
+        patcher=patcher or (),
+        method=method or (),
+        plugin=plugin or (),
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        group_by=group_by,
+        order=o.classes(order),
+        channel=channel,
+        device=device,
+        budget=budget,
     )
     resources = Resources(jobs, memory, timeout, cluster)
     outcome = runner.run(request, resources, out if dry_run else err, dry_run=dry_run)

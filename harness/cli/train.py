@@ -31,8 +31,17 @@ def train(
     from harness.planning.grid.request import Request
     from harness.workers.task import Fault
 
-    axes = ([data], [patcher] if patcher else [], [method], plugin or ())
-    request = Request(None, *axes, None, None, seed, group_by, o.classes(order), channel, device)
+    request = Request(
+        data=[data],
+        patcher=[patcher] if patcher else [],
+        method=[method],
+        plugin=plugin or (),
+        seed=seed,
+        group_by=group_by,
+        order=o.classes(order),
+        channel=channel,
+        device=device,
+    )
     with err.status("Training"):
         card = training.train(request, Resources(1, memory, timeout), out)
     if isinstance(card, Fault):

@@ -55,8 +55,21 @@ def run(
     from harness.commands.resources import Resources
     from harness.core.console import PlainConsole
 
-    axes = (_listed(data), _listed(patcher), _listed(method), _listed(plugin))
-    request = Request(grid, *axes, folds, repeats, seed, group_by, order, channel, device, budget)
+    request = Request(
+        grid=grid,
+        data=_listed(data),
+        patcher=_listed(patcher),
+        method=_listed(method),
+        plugin=_listed(plugin),
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        group_by=group_by,
+        order=order,
+        channel=channel,
+        device=device,
+        budget=budget,
+    )
     console = PlainConsole(stderr=True)
     console.quiet = quiet
     resources = Resources(jobs, memory, timeout, cluster)
