@@ -132,6 +132,8 @@ class Method(Component):
     control: ClassVar[bool] = False
     """True for a method that should fail, and is there to expose a shortcut."""
     uses_gpu: ClassVar[bool] = False
+    least_classes: ClassVar[int] = 2
+    """The fewest that `harness train` may fit it on. One is enough with a `threshold`."""
     score_meaning: ClassVar[str] = "the method's own score; higher is more like the class"
 
     def reads(self) -> Reads:
@@ -162,6 +164,15 @@ class Method(Component):
     @abstractmethod
     def score(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray:
         """Finite scores of shape (samples, classes); a row depends on its own sample alone."""
+
+    def threshold(self, fitted: Any, samples: Samples) -> float | None:
+        """For a method with a calibrated test of its own: the score above which it names a class.
+
+        `samples` are those of one image. If that comes from none of the classes, its highest score
+        exceeds the threshold with a small false-alarm probability, which the method documents
+        (for a sensor's fingerprint, one in a million). None leaves the decision to the core.
+        """
+        return None
 
     def dump(self, fitted: Any) -> Any:
         """What to save. A dict of arrays, numbers and strings is saved without pickle."""

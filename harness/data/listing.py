@@ -146,12 +146,8 @@ def _check_labels(where: str, records: Sequence[Record]) -> None:
             f"{where}: these labels differ only in case or spacing. Spell them alike if they are "
             f"one class, and clearly apart if not:{bullets(alike)}"
         )
-    if len(spellings) < 2:
-        found = f"only the class '{records[0].label}'" if records else "no image"
-        raise InputError(
-            f"{where}: there is {found}, and at least two classes are needed "
-            "(a subfolder or a label each)"
-        )
+    if not records:
+        raise InputError(f"{where}: there is no image. Give each class a subfolder or a label")
 
 
 def _with_groups(records: Sequence[Record], groups: Sequence[str | None]) -> tuple[Record, ...]:

@@ -17,6 +17,11 @@ def workload_of(
 ) -> Workload:
     """The largest fold. Raises `Inapplicable` when the data cannot supply the folds."""
     layouts, catalogue = patches.layouts, data.catalogue
+    if len(catalogue.classes) < method.least_classes:
+        raise Inapplicable(
+            f"it needs at least {method.least_classes} classes (a subfolder or a label each), and "
+            f"these are all that the data has:{bullets(catalogue.classes)}"
+        )
     if method.position_bound():
         _require_one_size(data)
     jointly = method.reads() == "slots"

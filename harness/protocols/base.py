@@ -77,6 +77,11 @@ class Protocol(BaseModel):
 
     def splits(self, catalogue: Catalogue, seed: int) -> list[Split]:
         """A repeat's splits do not depend on how many repeats follow it."""
+        if len(catalogue.classes) < 2:
+            raise InputError(
+                f"There is only the class '{catalogue.classes[0]}', and at least two classes are "
+                "needed (a subfolder or a label each)"
+            )
         labels, groups = catalogue.labels, catalogue.groups
         images = np.arange(len(labels))
         if self.balance:

@@ -104,7 +104,6 @@ def test_mixed_depth_is_refused_until_groups_are_given(tmp_path):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["a/x.png"], "only the class 'a'"),
         (["a/x.png", "b/x.png", "manifest.xlsx"], "save it as manifest.csv"),
         (["x.png", "y.png"], "no subfolder holds an image"),
         (["train/x.png", "test/y.png"], "no subfolder of test, train holds"),

@@ -1,5 +1,6 @@
 """Bad input gets one message and exit 2, before anything is trained."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,14 @@ def test_all_unreadable_images_are_named_at_once(scans):
     message = refusal()
     assert "a/page1/scan.png" in message
     assert "b/page4/scan.png" in message
+
+
+def test_one_class_is_too_few_to_compare_or_to_train_a_classifier(scans):
+    shutil.rmtree(scans / "b")
+    assert "only the class 'a'" in refusal("--method", "prnu")
+    done = command("train", "--data", "scans", "--method", "lbp-svm", "--out", "model")
+    assert done.code == 2
+    assert "at least 2 classes" in done.err
 
 
 def test_mixed_sizes_stop_a_position_bound_method_only(scans):

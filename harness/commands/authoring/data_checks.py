@@ -42,6 +42,8 @@ def records(dataset: Dataset) -> None:
     """Its records are well formed, and the same every time."""
     first, second = (listing_of(dataset.records()).records for _ in range(2))
     require(first == second, "Two calls gave different records", "seed them from a parameter")
+    labels = {record.label for record in first}
+    require(len(labels) > 1, "All records have one label", "give it at least two classes")
 
 
 def pixels(dataset: Dataset) -> None:
