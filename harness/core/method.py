@@ -174,6 +174,13 @@ class Method(Component):
         """
         return None
 
+    def embed(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray | None:
+        """Finite numbers of shape (samples, dimensions), alike for samples of one device.
+
+        They need no scaling. With None, the scores stand in for them.
+        """
+        return None
+
     def dump(self, fitted: Any) -> Any:
         """What to save. A dict of arrays, numbers and strings is saved without pickle."""
         return fitted

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.core.method import Context, Cost, Training, Workload
 from harness.core.samples import Samples
-from harness.kits.cnn import sizing, trainer
+from harness.kits.cnn import embedding, sizing, trainer
 from harness.kits.cnn.fitted import Fitted
 from harness.kits.cnn.trainable import Trainable
 
@@ -22,6 +22,9 @@ class Model(Trainable):
 
     def score(self, fitted: Fitted, samples: Samples, context: Context) -> np.ndarray:
         return fitted.logits(samples).cpu().double().softmax(1).numpy()
+
+    def embed(self, fitted: Fitted, samples: Samples, context: Context) -> np.ndarray | None:
+        return embedding.embed(fitted, samples)
 
     def dump(self, fitted: Fitted) -> dict[str, Any]:
         return fitted.arrays()

@@ -118,6 +118,10 @@ class FeatureBaseline(Method):
             return estimators.score(fitted["classifier"], x)
         return svm.score(fitted, x)
 
+    def embed(self, fitted: dict[str, Any], samples: Samples, context: Context) -> np.ndarray:
+        """All the features: those that `select` drops may still tell a new device apart."""
+        return self._features(samples)
+
     def _features(self, samples: Samples) -> np.ndarray:
         # The kit's parameters leave the features as they are, so its variants share one cache.
         own = self.model_dump_json(exclude=set(FeatureBaseline.model_fields))
