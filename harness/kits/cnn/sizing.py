@@ -16,7 +16,7 @@ from harness.kits.cnn.wide import WideLinear
 THREADS = 8
 """For a fold that is long or large, and whose steps are long enough to share. Other folds finish
 sooner side by side, since setting up a network uses one thread."""
-LONG_SECONDS, LARGE_BYTES = 600, 8 << 30
+LONG_SECONDS, LARGE_BYTES = 60, 8 << 30
 
 
 def measure(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWork]:
