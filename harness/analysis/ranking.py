@@ -155,6 +155,8 @@ class Ranking:
         marks = ["simulated"] if self.first.setup.simulated else []
         if not self.first.setup.protocol.grouped:
             marks.append("UNGROUPED")
+        if label_by := self.first.setup.label_by:
+            marks.append(f"labelled by {visible(label_by)[:60]}")
         return marks
 
     @property

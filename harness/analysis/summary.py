@@ -45,6 +45,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "folds_failed": len(result.failures),
         "complete": result.complete,
         "groups": len(np.unique(result.catalogue.groups)),
+        "label_by": setup.label_by,
         "grouping": setup.grouping,
         "grouped": setup.protocol.grouped,
         "protocol": str(setup.protocol),
@@ -69,9 +70,12 @@ def chance(result: Result) -> float:
 def comparable(results: Iterable[Result]) -> list[list[Scores]]:
     """Ranked sets that share data, protocol (except repeats), seed, grouping and channel."""
     sets: dict[tuple[Any, ...], list[Scores]] = {}
-    for result in sorted(results, key=_set_order):
+    results = sorted(results, key=_set_order)
+    today = {old: r.catalogue.digest for r in results for old in r.catalogue.former_digests}
+    for result in results:
         s = result.setup
-        key = (s.dataset_digest, repr(s.protocol.settings), s.seed, s.grouping, s.channel)
+        data = today.get(s.dataset_digest, s.dataset_digest)
+        key = (data, repr(s.protocol.settings), s.seed, s.grouping, s.channel)
         sets.setdefault(key, []).append(Scores(result))
     return [sorted(members, key=_rank_order) for members in sets.values()]
 

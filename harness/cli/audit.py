@@ -21,6 +21,7 @@ def audit(
         int, typer.Option(help="Also refit on this many shuffles of the labels: 19 or more.")
     ] = 0,
     seed: o.Seed = None,
+    label_by: o.LabelBy = None,
     group_by: o.GroupBy = None,
     order: o.Order = "",
     channel: o.Channel = None,
@@ -44,6 +45,7 @@ def audit(
         folds=folds,
         repeats=repeats,
         seed=seed,
+        label_by=label_by,
         group_by=group_by,
         order=o.classes(order),
         channel=channel,

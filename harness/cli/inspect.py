@@ -9,8 +9,8 @@ import typer
 from harness.cli import options as o
 from harness.cli import output
 from harness.cli.verdicts import verdict_table
-from harness.core.errors import InputError
-from harness.core.text import counted
+from harness.core.errors import InputError, bullets
+from harness.core.text import counted, visible
 
 if TYPE_CHECKING:
     from harness.planning.dataset import LoadedDataset
@@ -21,6 +21,7 @@ def inspect(
     patcher: o.Patcher = None,
     plugin: o.Plugins = None,
     seed: o.Seed = None,
+    label_by: o.LabelBy = None,
     group_by: o.GroupBy = None,
     order: o.Order = "",
     channel: o.Channel = None,
@@ -37,6 +38,7 @@ def inspect(
         patcher=[patcher or "*"],
         plugin=plugin or (),
         seed=seed,
+        label_by=label_by,
         group_by=group_by,
         order=o.classes(order),
         channel=channel,
@@ -55,11 +57,19 @@ def inspect(
 
 
 def _describe(data: "LoadedDataset", facts: dict[str, list[str]]) -> None:
+    from harness.data.layouts import grouping_advice
+
     catalogue, say = data.catalogue, output.out.print
     say(f"{data.part.label} (simulated data)" if data.simulated else data.part.label, style="bold")
     order = "from earliest to latest" if catalogue.ordered else "unordered"
     say(f"{len(catalogue.names):,} images in {len(catalogue.classes)} classes ({order})")
+    if data.listing.labelling:
+        say(f"Labels: {data.listing.labelling}")
     say(f"{len(catalogue.group_names):,} groups: {data.grouping}")
+    if advice := grouping_advice(data.listing):
+        say(advice, soft_wrap=True)
+    if left_out := data.listing.left_out:
+        say(f"Left out:{bullets([visible(name) for name in left_out], most=20)}")
     if data.may_leak:
         say("These look like ready-cut crops without groups: a run will ask for --group-by.")
     for name, texts in facts.items():

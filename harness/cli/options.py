@@ -20,6 +20,9 @@ Plugins = Annotated[list[Path] | None, Option("--plugin", help="A plugin file. R
 Folds = Annotated[int | None, Option(help="Folds a repeat.", show_default="5")]
 Repeats = Annotated[int | None, Option(help="Repeats of the folds.", show_default="5")]
 Seed = Annotated[int | None, Option(help="Decides folds, patches and fits.", show_default="0")]
+LabelBy = Annotated[
+    str | None, Option(metavar="COLUMN|REGEX", help="Where each image's class is written.")
+]
 GroupBy = Annotated[
     str | None, Option(metavar="COLUMN|REGEX|image", help="What must not span training and test.")
 ]

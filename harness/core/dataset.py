@@ -25,7 +25,7 @@ class Record:
     path: Path | None = None
     """The file to read, with every page of it. None: `Dataset.render` makes the pixels."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Further metadata, which `--group-by` can name."""
+    """Further metadata, which `--group-by` and `--label-by` can name."""
 
 
 class Dataset(Component):

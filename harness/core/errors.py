@@ -12,6 +12,10 @@ class Inapplicable(InputError):
     """A component cannot work on this data: skipped when `*` chose it, an error when named."""
 
 
+class TooFewGroups(InputError):
+    """A class has fewer groups than a protocol needs."""
+
+
 class PluginFault(Exception):
     """A plugin raised while the run was being planned. The other configurations go on."""
 

@@ -34,6 +34,8 @@ class Catalogue:
     """That image's real (height, width)."""
     columns: dict[str, list[str]] = field(default_factory=dict)
     """The manifest's further columns, with a value for each image. They are not in the digest."""
+    former_digests: tuple[str, ...] = ()
+    """Those that release 0.2.0 gave the same images, which depended on where they lay."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ class Setup(BaseModel):
     """In words, such as "column 'group'" or "each image is its own group"."""
     group_by: str | None = None
     """As it was asked for. `grouping` says what came of it."""
+    label_by: str | None = None
     channel: str
     protocol: ProtocolRecord
     seed: int

@@ -62,6 +62,12 @@ def record_name(relative: str) -> str:
     return unicodedata.normalize("NFC", os.fsencode(relative).decode(errors="backslashreplace"))
 
 
+def without_shared_folders(names: Sequence[str]) -> list[str]:
+    """The folders that hold all the images say where a dataset lies, not what it is."""
+    shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071
+    return [name[shared:] for name in names]
+
+
 def _items(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[FolderItem]:
     real = folder.resolve()
     if real in above:  # A link to a folder that contains it.

@@ -21,12 +21,7 @@ def folder_records(root: Path) -> tuple[list[Record], list[str]]:
 
     Folders such as `train` and `test` are neither classes nor groups, but the column `split`.
     """
-    items = walk(root)
-    if broken := [item.name for item in items if item.kind == "broken link"]:
-        raise InputError(
-            f"{root}: these links lead nowhere. Restore or mount what they point to, or remove "
-            f"them:{bullets(broken)}"
-        )
+    items = _items(root)
     splits = _top_splits(root, items)
     records, left_out = [], []
     unknown: dict[str, str] = {}
@@ -56,14 +51,49 @@ def folder_records(root: Path) -> tuple[list[Record], list[str]]:
     if not records:
         where = f"no subfolder of {', '.join(splits)}" if splits else "no subfolder"
         raise InputError(
-            f"{root}: {where} holds an image ({FORMATS}). "
-            "Put each class in a subfolder, or add a manifest.csv with the columns path and label."
+            f"{root}: {where} holds an image ({FORMATS}). Put each class in a subfolder, or add a "
+            f"manifest.csv with the columns path and label.{_other_ways_to_label(items)}"
         )
     return records, left_out
 
 
+def unlabelled_records(root: Path) -> tuple[list[Record], list[str]]:
+    """For `--label-by`: the images at any depth, and the names of all else."""
+    items, records = _items(root), []
+    for item in (item for item in items if item.kind == "image"):
+        split = next(filter(_is_split, item.name.split("/")[:-1][:2]), None)
+        records.append(
+            Record(item.name, "", None, None, item.path, {"split": split} if split else {})
+        )
+    if not records:
+        raise InputError(f"{root}: the folder holds no image ({FORMATS}).")
+    return records, [item.name for item in items if item.kind != "image"]
+
+
+def _items(root: Path) -> list[FolderItem]:
+    items = walk(root)
+    if broken := [item.name for item in items if item.kind == "broken link"]:
+        raise InputError(
+            f"{root}: these links lead nowhere. Restore or mount what they point to, or remove "
+            f"them:{bullets(broken)}"
+        )
+    return items
+
+
+def _other_ways_to_label(items: Sequence[FolderItem]) -> str:
+    tables = [item.path for item in items if item.path.suffix.lower() in (".csv", ".tsv", ".xlsx")]
+    if tables:
+        return f" If {tables[0].name} lists the images, give --data {tables[0]}"
+    if images := [item.name for item in items if item.kind == "image"]:
+        return (
+            f" If the class is part of a name such as {images[0]}, give --label-by with a regular "
+            r"expression that captures it: '^(.+)_\d+\.' takes all before the last number."
+        )
+    return ""
+
+
 def folder_groups(records: Sequence[Record]) -> list[str] | None:
-    """For a manifest's images: the first level of folders that divides a class into groups."""
+    """Where folders do not give the labels: the first level that divides a class into groups."""
     paths = [[f for f in r.name.split("/")[:-1] if not _is_split(f)] for r in records]
     for level in range(max(map(len, paths))):
         folders = [path[level] if level < len(path) else "" for path in paths]

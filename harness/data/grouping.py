@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.dataset import Record
-from harness.core.errors import InputError, bullets, suggest
+from harness.core.errors import InputError, bullets
 from harness.core.spelling import key_form, tidy
 from harness.data.folders import folder_groups
+from harness.data.selecting import lacking, values_by
 
 SUBFOLDERS = "subfolders"
 _GROUP_COLUMN = re.compile(
@@ -47,25 +48,10 @@ def _nested(inner: list[str], outer: list[str], labels: list[str]) -> bool:
 
 def groups_by(records: Sequence[Record], group_by: str) -> tuple[list[str], str]:
     """A group for each record from a column or a regular expression, and the grouping in words."""
-    columns = {key_form(name): name for record in records for name in record.columns}
-    if column := columns.get(key_form(group_by)):
-        groups = [tidy(str(record.columns.get(column, ""))) for record in records]
-        grouping, lack = f"column '{column}'", "have no value in that column"
-    elif key_form(group_by) == "group" and any(record.group for record in records):
-        groups = [record.group or "" for record in records]
-        grouping, lack = "column 'group'", "have no group"
-    else:
-        groups, grouping = _by_pattern(records, group_by)
-        lack = "do not match it"
-        if not any(groups):
-            choices = suggest(group_by, ["image", *columns.values()])
-            raise InputError(
-                f"--group-by '{group_by}' is no column, and as a regular expression it matches "
-                f"no name (such as '{records[0].name}'). {choices}"
-            )
+    groups, grouping = values_by(records, "--group-by", group_by, ["image"])
     if missing := [record.name for record, group in zip(records, groups, strict=True) if not group]:
         raise InputError(
-            f"--group-by '{group_by}': every image needs a group, but these {lack}:"
+            f"--group-by '{group_by}': every image needs a group, but these {lacking(grouping)}:"
             + bullets(missing)
         )
     if len(set(groups)) < 2:
@@ -74,22 +60,3 @@ def groups_by(records: Sequence[Record], group_by: str) -> tuple[list[str], str]
             "Give a column or a pattern that varies, such as '(page\\d+)'."
         )
     return groups, grouping
-
-
-def _by_pattern(records: Sequence[Record], text: str) -> tuple[list[str], str]:
-    try:
-        pattern = re.compile(tidy(text) if not text.isascii() else text)
-    except re.error as error:
-        raise InputError(
-            f"--group-by '{text}' is neither a column nor a regular expression: {error}"
-        ) from None
-
-    def group(name: str) -> str:
-        match = pattern.search(name)
-        return "/".join(filter(None, match.groups() or [match[0]])) if match else ""
-
-    # File names come first: in a path, `\d+` would find the class folder `2007`.
-    groups = [group(record.name.rpartition("/")[2]) for record in records]
-    if any(groups):
-        return groups, f"pattern '{text}' in file names"
-    return [group(record.name) for record in records], f"pattern '{text}' in paths"

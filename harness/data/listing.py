@@ -1,9 +1,10 @@
 """The checked list of a dataset's images, with their labels and groups. No image is opened."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -12,10 +13,11 @@ from harness.core.dataset import Record
 from harness.core.errors import InputError, bullets, suggest
 from harness.core.spelling import folded, tidy
 from harness.data.dates import naive
-from harness.data.files import MAX_IMAGES, walk
-from harness.data.folders import folder_records
+from harness.data.files import MAX_IMAGES, record_name, walk, without_shared_folders
+from harness.data.folders import folder_records, unlabelled_records
 from harness.data.grouping import SUBFOLDERS, evident_groups, groups_by
 from harness.data.manifest import manifest_records
+from harness.data.selecting import relabelled
 
 UNGROUPED = "each image is its own group"
 _MANIFEST = re.compile(r"manifest\.(csv(\.csv|\.txt)?|tsv|xlsx?|ods)", re.IGNORECASE)
@@ -29,31 +31,68 @@ class Listing:
     """Where the groups come from, in words."""
     left_out: tuple[str, ...] = ()
     """The files and empty folders that were in the folder given, and are not used."""
+    labelling: str = ""
+    """Where the labels come from, unless from class folders or a column `label`."""
+    former_names: Mapping[str, str] = field(default_factory=dict)
+    """What release 0.2.0 called the images that it named from the manifest's folder."""
 
 
-def list_records(source: Path, group_by: str | None = None) -> Listing:
+def list_records(source: Path, group_by: str | None = None, label_by: str | None = None) -> Listing:
     """The images of a folder or a manifest. With `group_by`, its own groups may be incomplete."""
     source = source.absolute()
+    manifest = manifest_of(source)
+    stated = stated_listing(source, label_by, check_groups=group_by is None)
+    records, grouping = list(stated.records), stated.grouping
+    classes_are_folders = manifest is None and label_by is None
+    if group_by is None and not classes_are_folders and not any(r.group for r in records):
+        groups, grouping = evident_groups(manifest or source, records)
+        records = [replace(r, group=group) for r, group in zip(records, groups, strict=True)]
+    checked = _checked(str(manifest or source), records, grouping, group_by)
+    return replace(stated, records=checked.records, grouping=checked.grouping)
+
+
+def stated_listing(source: Path, label_by: str | None, *, check_groups: bool = False) -> Listing:
+    """With only the groups that class folders or a column `group` state, complete or not."""
+    manifest, column = manifest_of(source), None
+    former_names: dict[str, str] = {}
+    if manifest is None:
+        records, left_out = (folder_records if label_by is None else unlabelled_records)(source)
+    else:
+        records, column = manifest_records(manifest, label_by, check_groups)
+        left_out = _unlisted(source, records) if source.is_dir() else []
+        records, former_names = _named_from_common_folder(manifest.parent, records)
+    labelling = f"column '{column}'" if column not in (None, "label") else ""
+    if label_by is not None and column is None:
+        records, unmatched, labelling = relabelled(records, label_by)
+        left_out = sorted([*left_out, *unmatched])
+    return Listing(
+        records=tuple(sorted(records, key=lambda record: record.name)),
+        grouping="column 'group'" if manifest else SUBFOLDERS,
+        left_out=tuple(left_out),
+        labelling=labelling,
+        former_names=former_names,
+    )
+
+
+def manifest_of(source: Path) -> Path | None:
+    """The file itself, or the manifest in a folder."""
     if not source.exists():
         raise InputError(f"{source}: there is no such folder or manifest")
-    manifest = _manifest_in(source) if source.is_dir() else source
-    if manifest is None:
-        records, left_out = folder_records(source)
-        listing = _checked(str(source), records, SUBFOLDERS, group_by)
-        return replace(listing, left_out=tuple(left_out))
-    records, grouping = manifest_records(manifest, check_groups=group_by is None), "column 'group'"
-    if group_by is None and not any(record.group for record in records):
-        groups, grouping = evident_groups(manifest, records)
-        records = [replace(r, group=group) for r, group in zip(records, groups, strict=True)]
-    listing = _checked(str(manifest), records, grouping, group_by)
     if not source.is_dir():
-        return listing
-    used = {record.name for record in records}
-    unlisted = (i.name for i in walk(source) if i.kind != "other" and i.name not in used)
-    return replace(listing, left_out=tuple(unlisted))
+        return source
+    try:
+        named = sorted(path for path in source.iterdir() if _MANIFEST.fullmatch(path.name))
+    except OSError as error:
+        raise InputError(f"{source}: cannot be listed: {error.strerror}") from None
+    found = [path for path in named if path.name.lower() == "manifest.csv"] or named
+    if len(found) > 1:
+        raise InputError(f"{source}: holds several manifests; give one of them as --data")
+    return found[0] if found else None
 
 
-def listing_of(records: Iterable[Record], group_by: str | None = None) -> Listing:
+def listing_of(
+    records: Iterable[Record], group_by: str | None = None, label_by: str | None = None
+) -> Listing:
     """Check a dataset plugin's records as those of a folder are checked."""
     given = list(records)
     if len(given) > MAX_IMAGES:
@@ -64,7 +103,16 @@ def listing_of(records: Iterable[Record], group_by: str | None = None) -> Listin
             f"a group as text or None, and a time as a datetime or None:{bullets(bad, 5)}"
         )
     placed = [replace(r, path=Path(r.path).absolute()) if r.path else r for r in given]
-    return _checked("The dataset", placed, "the dataset's groups", group_by)
+    left_out, labelling = list[str](), ""
+    if label_by is not None and placed:
+        placed, left_out, labelling = relabelled(placed, label_by)
+    if left_out and not all(record.path for record in given):
+        raise InputError(
+            f"--label-by '{label_by}' cannot leave out images that a dataset makes on demand. "
+            "Write them to a folder with `harness simulate`, and give that as --data."
+        )
+    listing = _checked("The dataset", placed, "the dataset's groups", group_by)
+    return replace(listing, left_out=tuple(left_out), labelling=labelling)
 
 
 def regroup(listing: Listing, group_by: str) -> Listing:
@@ -92,17 +140,24 @@ def class_order(listing: Listing, order: Sequence[str] = ()) -> tuple[tuple[str,
     return tuple(labels), False
 
 
-def _manifest_in(folder: Path) -> Path | None:
-    try:
-        named = sorted(path for path in folder.iterdir() if _MANIFEST.fullmatch(path.name))
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
-    found = [path for path in named if path.name.lower() == "manifest.csv"]
-    if named and not found:  # Passing over it would drop its groups.
-        raise InputError(f"{named[0]}: save it as manifest.csv (CSV UTF-8), or move it away")
-    if len(found) > 1:
-        raise InputError(f"{folder}: holds several manifests; give one of them as --data")
-    return found[0] if found else None
+def _unlisted(folder: Path, records: Sequence[Record]) -> list[str]:
+    used = {os.path.normpath(record.path or "") for record in records}
+    found = (item for item in walk(folder) if item.kind != "other")
+    return [item.name for item in found if os.path.normpath(item.path) not in used]
+
+
+def _named_from_common_folder(
+    root: Path, records: list[Record]
+) -> tuple[list[Record], dict[str, str]]:
+    """Where images lie outside `root`, the way from there is no part of their names.
+
+    Also returns each new name's former one.
+    """
+    if not any(record.name.startswith("../") for record in records):
+        return records, {}
+    names = without_shared_folders([record_name(os.path.normpath(root / r.name)) for r in records])
+    pairs = list(zip(names, records, strict=True))
+    return [replace(r, name=name) for name, r in pairs], {name: r.name for name, r in pairs}
 
 
 def _well_formed(record: object) -> bool:

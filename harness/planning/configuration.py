@@ -94,6 +94,7 @@ def configure(
         simulated=data.simulated,
         grouping=data.grouping,
         group_by=grid.group_by,
+        label_by=grid.label_by,
         channel=grid.channel,
         protocol=protocol,
         seed=grid.seed,

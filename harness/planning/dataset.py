@@ -1,6 +1,8 @@
 """Opening a dataset for a run: listed, decoded, grouped and checked."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +13,10 @@ import numpy as np
 from harness.core.component import Component
 from harness.core.dataset import Dataset
 from harness.core.digest import short
-from harness.core.errors import InputError
+from harness.core.errors import InputError, TooFewGroups
 from harness.core.records import Catalogue, Part
 from harness.data.catalogue import catalogue_of
+from harness.data.layouts import grouping_advice
 from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.related.groups import find_groups, separate_files
@@ -72,9 +75,9 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
     shipped, defaults = None, {}
     identity: object
     if isinstance(source, Path):
-        listing = list_records(source, grid.group_by)
+        listing = list_records(source, grid.group_by, grid.label_by)
         real = source.resolve()
-        real = real.parent if real.name.lower() == "manifest.csv" else real
+        real = real.parent if real.stem.lower() == "manifest" and real.is_file() else real
         part, identity = Part(label=str(source), name=real.stem), os.path.relpath(real)
         simulated = ((real if real.is_dir() else real.parent) / MARK).exists()
     else:
@@ -83,12 +86,14 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
         part = part_of(dataset, shipped)
         identity = [part.name, part.params]
         try:
-            listing = listing_of(dataset.records(), grid.group_by)
+            listing = listing_of(dataset.records(), grid.group_by, grid.label_by)
             simulated, defaults = dataset.simulated, dict(dataset.patcher_defaults())
         except InputError:
             raise
         except Exception as error:
             raise InputError(f"The dataset {part.label} failed: {error!r}") from error
+    if grid.label_by is not None:
+        identity = [identity, grid.label_by]
     origin = Origin.of(listing.records, shipped, grid.channel)
     if pool.cache.find("pixels", origin.key) is None:
         [(_, fault)] = pool.run([Task(_decode, origin)])
@@ -116,6 +121,17 @@ def refuse_leaky_crops(data: LoadedDataset, grid: Grid) -> None:
             "scores. Put each page's crops in a subfolder, or give --group-by COLUMN or REGEX. "
             "If no two come from the same page, say --group-by image."
         )
+
+
+@contextmanager
+def advice_on_groups(data: LoadedDataset) -> Iterator[None]:
+    """Where the folders explain a lack of groups, give the option that mends it."""
+    try:
+        yield
+    except TooFewGroups:
+        if advice := grouping_advice(data.listing):
+            raise InputError(f"{data.part.label} has too few groups. {advice}") from None
+        raise
 
 
 def _decode(origin: Origin, place: Place) -> None:

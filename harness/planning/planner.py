@@ -10,7 +10,12 @@ from harness.core.errors import Inapplicable, InputError, PluginFault, bullets
 from harness.core.method import Method
 from harness.core.records import WHOLE, Catalogue, Split
 from harness.planning.configuration import Configuration, configure
-from harness.planning.dataset import LoadedDataset, open_dataset, refuse_leaky_crops
+from harness.planning.dataset import (
+    LoadedDataset,
+    advice_on_groups,
+    open_dataset,
+    refuse_leaky_crops,
+)
 from harness.planning.devices import Devices
 from harness.planning.grid.expand import BlockSpec, Expansion
 from harness.planning.grid.request import Request
@@ -60,7 +65,8 @@ class Planner:
             try:
                 data = open_dataset(spec.source, grid, self._local)
                 refuse_leaky_crops(data, grid)
-                splits = splitter(data.catalogue, grid.seed)
+                with advice_on_groups(data):
+                    splits = splitter(data.catalogue, grid.seed)
             except InputError as error:
                 if isinstance(spec.source, Path) or spec.source.named:
                     raise

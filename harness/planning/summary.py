@@ -107,6 +107,8 @@ def _about_data(first: Configuration) -> list[RenderableType]:
     classes = ", ".join(f"{name} ({count:,})" for name, count in counts)
     split, tests = first.splits[0], {each.test.tobytes() for each in first.splits}
     withheld = f", {len(split.validation):,} validation" if split.validation.size else ""
+    if labelling := first.data.listing.labelling:
+        classes += f"; from the {visible(labelling)}"
     lines: list[RenderableType] = [
         Text(
             visible(setup.dataset.label) + (" (simulated data)" if setup.simulated else ""), "bold"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from harness.core.dealing import deal_groups, draw
 from harness.core.digest import rng_of
-from harness.core.errors import InputError, bullets
+from harness.core.errors import InputError, TooFewGroups, bullets
 from harness.core.records import Catalogue, ProtocolRecord, Split
 
 Deal = Callable[[Sequence[float]], np.ndarray]
@@ -113,7 +113,7 @@ class Protocol(BaseModel):
         if found.min() < needed:
             few = [f"{c}: {n}" for c, n in zip(catalogue.classes, found, strict=True) if n < needed]
             fewer = f", or use --folds {found.min()}" if 2 <= found.min() < self.per_repeat else ""
-            raise InputError(
+            raise TooFewGroups(
                 f"Too few groups for {self.record()}: each class needs {needed}, and related "
                 f"images count as one. Add images from more groups{fewer}; `harness inspect` says "
                 "where the groups come from, and --group-by changes them. Groups found:"

@@ -18,7 +18,7 @@ import warnings
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -84,12 +84,7 @@ class Store:
 
     def _open(self, setup: Setup, catalogue: Catalogue, lower_repeats: bool) -> None:
         _write(self.root / "format", f"{FORMAT}\n")
-        columns = None
-        with suppress(*DAMAGE):
-            columns = self._catalogue(catalogue.digest).columns
-        if columns != catalogue.columns:  # They can change under the same digest.
-            _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
-            self._catalogues.pop(catalogue.digest, None)
+        self._put_catalogue(catalogue)
         folder = self.root / setup.key
         stored = [int(path.name.split("-")[0]) for path in _named(folder, rf"{FOLD}\.npz")]
         repeats = max([setup.protocol.repeats, *stored])
@@ -105,6 +100,21 @@ class Store:
         setup = setup.model_copy(update={"protocol": protocol})
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
+
+    def _put_catalogue(self, catalogue: Catalogue) -> None:
+        """Unless it is stored already, with all that can change under the same digest."""
+        with suppress(*DAMAGE):
+            stored = self._catalogue(catalogue.digest)
+            former = tuple(sorted({*stored.former_digests, *catalogue.former_digests}))
+            catalogue = replace(catalogue, former_digests=former)
+            if (
+                (stored.columns, stored.former_digests) == (catalogue.columns, former)
+                and np.array_equal(stored.names, catalogue.names)
+                and np.array_equal(stored.preview, catalogue.preview)
+            ):
+                return
+        _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
+        self._catalogues.pop(catalogue.digest, None)
 
     def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
         """The splits without a stored fold that divides the images in exactly their way."""
@@ -246,7 +256,7 @@ def _named(folder: Path, pattern: str) -> list[Path]:
 
 def _shown_as(setup: Setup) -> list[str]:
     """Two results that share either of these would look like one configuration run twice."""
-    common = (setup.title, setup.protocol.label, setup.seed, setup.channel)
+    common = (setup.title, setup.protocol.label, setup.seed, setup.channel, setup.label_by)
     return [repr((*common, setup.grouping)), repr((*common, "--group-by", setup.group_by))]
 
 

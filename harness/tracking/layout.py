@@ -116,6 +116,8 @@ def params(result: Result) -> dict[str, str]:
         "images": len(catalogue.names),
         "groups": len(catalogue.group_names),
     }
+    if setup.label_by is not None:
+        values["label_by"] = setup.label_by
     for kind in "dataset", "patcher", "method":
         part = getattr(setup, kind)
         values |= {f"{kind}.{name}": value for name, value in part.params.items()}

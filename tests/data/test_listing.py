@@ -104,8 +104,10 @@ def test_mixed_depth_is_refused_until_groups_are_given(tmp_path):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["a/x.png", "b/x.png", "manifest.xlsx"], "save it as manifest.csv"),
-        (["x.png", "y.png"], "no subfolder holds an image"),
+        (["a/x.png", "b/x.png", "manifest.xlsx"], "cannot be read as a spreadsheet"),
+        (["a/x.png", "b/x.png", "manifest.xlsx", "manifest.tsv"], "several manifests"),
+        (["x.png", "y.png"], "no subfolder holds an image.*such as x.png, give --label-by"),
+        (["x.png", "labels.csv"], "no subfolder holds an image.*--data .*labels.csv"),
         (["train/x.png", "test/y.png"], "no subfolder of test, train holds"),
         (["train/a/x.png", "test/b/y.png", "more/a/z.png"], "unclear what these are.*\n  more"),
         (["HP 1/x.png", "hp1/x.png", "b/x.png"], "'HP 1' and 'hp1'"),

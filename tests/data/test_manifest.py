@@ -3,6 +3,7 @@ from collections import Counter
 from datetime import datetime
 from itertools import product
 
+import openpyxl
 import pytest
 
 from harness import InputError
@@ -88,6 +89,16 @@ VARIANTS = {
     "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "header case": CLEAN.replace("path,label,group", "Path,LABEL,Group"),
+    "file_name,label": CLEAN.replace("path", "file_name"),
+    "filename,class": CLEAN.replace("path,label", "Filename,Class"),
+    "fname,camera": CLEAN.replace("path,label", "fname,camera"),
+    "title over other names": "Scanner,HP\nImages\n"
+    + CLEAN.replace("path,label", "file,device_id"),
+    "bare names": CLEAN.replace("a/", "").replace("b/", ""),
+    "no endings": CLEAN.replace(".png", "").replace("path", "image_id"),
+    "a second path column": CLEAN.replace("path", "id,filepath")
+    .replace("\na", "\n1,a")
+    .replace("\nb", "\n2,b"),
     "spaces": CLEAN.replace(",", "\xa0 , ").replace("\n", " \n "),
     "invisible characters": CLEAN.replace("p1,", "p1\0,", 1).replace("NA", "N\u200bA"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
@@ -112,6 +123,99 @@ def test_a_manifest_as_people_save_it(load, variant):
     assert saved == clean
 
 
+def listed(root, text, *files, **options):
+    for name in files:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    (root / "labels.csv").write_text(text)
+    records = list_records(root / "labels.csv", **options).records
+    return {record.path.relative_to(root).as_posix(): record.label for record in records}
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1.png,A,train\n2.png,B,train", {"images/1.png": "A", "images/2.png": "B"}),
+        ("1.png,A,train\n1.png,B,train", {"A/1.png": "A", "B/1.png": "B"}),
+        (
+            "1,A,train\n1,A,test\n1,B,test",
+            {"train/A/1.png": "A", "test/A/1.png": "A", "test/B/1.png": "B"},
+        ),
+        ("1.png,A,train\nB/1.png,B,train", {"x/1.png": "A", "x/B/1.png": "B"}),
+    ],
+)
+def test_names_are_found_in_the_folders_below_the_manifest(tmp_path, rows, expected):
+    assert listed(tmp_path, f"filename,class,split\n{rows}", *expected) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            ["full/1.png", "full/2.png", "small/1.png"],
+            "line 2: '1.png' could be full/1.png or small",
+        ),
+        (["1.png", "small/2.png"], "line 3: there is no file '2.png'"),
+        (["A/1.png", "B/3.png", "x/A/2.png"], "line 3: '2.png' is only in another class's folder"),
+    ],
+)
+def test_a_namesake_is_never_taken_for_a_file(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        listed(tmp_path, "filename,class\n1.png,A\n2.png,B", *files)
+
+
+def test_ambiguous_columns_are_named_with_the_remedy(tmp_path):
+    text = "fname,model,device\n1.png,D70,D70_0\n2.png,D70,D70_1"
+    with pytest.raises(InputError, match=r"'model' or 'device'\. Choose one with --label-by"):
+        listed(tmp_path, text, "1.png", "2.png")
+    assert listed(tmp_path, text, label_by="Device") == {"1.png": "D70_0", "2.png": "D70_1"}
+    with pytest.raises(InputError, match="'file' and 'image' name different files"):
+        listed(tmp_path, "file,image,label\n1.png,2.png,A\n2.png,1.png,B")
+
+
+def save_workbook(path, **sheets):
+    workbook = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    workbook.save(path)
+
+
+SHEET = [
+    ["Scans of 2012"],
+    [],
+    [None, "File name", "Class", "Group", "Time"],
+    [None, "a/1.png", "007", 1, datetime(2007, 3, 4)],
+    [None, " a/é 2.png", 7, 2.0, datetime(2008, 1, 2, 14, 5)],
+    [],
+    [None, "b/3.png", 7.5, "1", 2012],
+]
+
+
+def test_a_workbook_is_a_manifest(load, tmp_path):
+    save_workbook(tmp_path / "Manifest.xlsx", notes=[["By", "Ann"]], scans=SHEET)
+    assert [(r.name, r.label, r.group, r.time) for r in list_records(tmp_path).records] == [
+        ("a/1.png", "007", "1", datetime(2007, 3, 4)),
+        ("a/é 2.png", "7", "2", datetime(2008, 1, 2, 14, 5)),
+        ("b/3.png", "7.5", "1", datetime(2012, 1, 1)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "message"),
+    [
+        ({"scans": [*SHEET, [None, "b/4.png", "x", 1]]}, "line 8: there is no file 'b/4.png'"),
+        ({"train": SHEET, "test": SHEET}, r"several sheets list images \(train, test\)"),
+        ({}, "is empty"),
+    ],
+)
+def test_a_workbooks_faults(load, tmp_path, sheets, message):
+    save_workbook(tmp_path / "manifest.xlsx", **sheets)
+    with pytest.raises(InputError, match=message):
+        list_records(tmp_path)
+
+
 def test_absolute_paths(load, tmp_path):
     assert load(CLEAN.replace("b/3", f"{tmp_path}/b/3")) == load(CLEAN)
 
@@ -127,7 +231,9 @@ def test_absolute_paths(load, tmp_path):
         ("p2", "", "line 3: the group is empty"),
         ("group", "Groups", "line 1: did you mean 'group'"),
         ("group", "gruop", "line 1: did you mean 'group'"),
-        ("label", "class", "line 1: there is no column 'label'"),
+        ("label", "serial", "line 1: there is no column 'label'.*--label-by.*'serial'"),
+        ("label", "lable", "line 1: did you mean 'label'"),
+        ("path", "where", "line 1: there is no column 'path'"),
         ("note", "Label", "line 1: the column 'label' occurs twice"),
         (",y", ",y,y", "line 3: 6 values under 5 columns"),
         (",y", ',"y', "line 3: a double quote is never closed"),

@@ -27,6 +27,7 @@ class Request:
     folds: int | None = None
     repeats: int | None = None
     seed: int | None = None
+    label_by: str | None = None
     group_by: str | None = None
     order: Sequence[str] = ()
     channel: str | None = None

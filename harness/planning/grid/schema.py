@@ -88,6 +88,8 @@ class Grid(_Strict):
     without_data: SmallerProtocol = SmallerProtocol()
     """Changes to the protocol when `--data` is not given, to suit the grid's own small data."""
     seed: int = Field(0, ge=0)
+    label_by: str | None = None
+    """A manifest column, or a regular expression on file names, that gives the classes."""
     group_by: str | None = None
     """A manifest column, a regular expression on file names, or `image`."""
     order: Names = []
