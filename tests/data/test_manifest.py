@@ -202,11 +202,21 @@ def test_a_workbook_is_a_manifest(load, tmp_path):
     ]
 
 
+def test_a_merged_cell_labels_all_its_rows(load, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in ["camera", "fname"], ["D70", "1.png"], [None, "é 2.png"], ["D200", "3.png"]:
+        workbook.active.append(row)
+    workbook.active.merge_cells("A2:A3")
+    workbook.save(tmp_path / "manifest.xlsx")
+    assert [record.label for record in list_records(tmp_path).records] == ["D70", "D70", "D200"]
+
+
 @pytest.mark.parametrize(
     ("sheets", "message"),
     [
         ({"scans": [*SHEET, [None, "b/4.png", "x", 1]]}, "line 8: there is no file 'b/4.png'"),
         ({"train": SHEET, "test": SHEET}, r"several sheets list images \(train, test\)"),
+        ({"scans": [*SHEET, [None, "b/unlisted.png", "#N/A", 1]]}, "line 8: the Class is empty"),
         ({}, "is empty"),
     ],
 )
