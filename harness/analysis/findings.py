@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from harness.analysis.devices import twins_text
 from harness.analysis.inference import ALPHA
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
-from harness.core.text import counted
+from harness.core.text import counted, visible
+from harness.evaluation.metrics import withholds_classes
 
 CLOSE = 0.02
 """A control this near the best method is about as good, however significant the gap."""
@@ -29,20 +31,23 @@ def headline(ranking: Ranking) -> str:
     if len(ranking.scored) == 1:
         return f"{best.marked_name} has {score}."
     peers = [e for e in ranking.scored if e.scores.provisional == best.scores.provisional]
-    ahead = [entry for entry in ranking.scored if entry.score > best.score]
+    ahead = [entry for entry in ranking.scored if entry.merit > best.merit]
     but = ""
     if any(entry.family != "control" for entry in ahead):
         but = " of those with enough folds to rank"
     elif ahead:
         but = " apart from a control"
+    extreme = "lowest" if ranking.metric.lower_is_better else "highest"
     if len(tied := [entry for entry in peers if entry.score == best.score]) > 1:
-        return f"{names(tied)} tie for the highest score{but}. {best.name} has {score}."
-    return f"{best.marked_name} scores highest{but}, with {score}."
+        return f"{names(tied)} tie for the {extreme} score{but}. {best.name} has {score}."
+    return f"{best.marked_name} scores {extreme}{but}, with {score}."
 
 
 def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]:
     """All that follows the headline, with `more` in its place by tone."""
     found = [Finding("plain", text) for text in _test_results(ranking)]
+    if withholds_classes(ranking.first) and (twins := twins_text(ranking.first.catalogue)):
+        found.append(Finding("plain", visible(twins)))
     found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]
     if not ranking.first.setup.protocol.grouped:
         text = "UNGROUPED: groups span training and test, so these scores may be inflated."
@@ -119,7 +124,7 @@ def _cnn_against_baseline(ranking: Ranking, cnn: RankedResult, baseline: RankedR
 
 
 def _beats_chance(ranking: Ranking) -> bool:
-    return any(entry.interval.low > ranking.chance for entry in ranking.scored)
+    return any(entry.scores.beats_chance() for entry in ranking.scored)
 
 
 def _weak_evidence(ranking: Ranking) -> Iterator[Finding]:
@@ -128,15 +133,20 @@ def _weak_evidence(ranking: Ranking) -> Iterator[Finding]:
         return
     chance, count = ranking.chance, len(ranking.scored)
     if not _beats_chance(ranking):
-        highest = max(entry.interval.high for entry in ranking.scored)
-        reach = f"no interval lies wholly above {chance:.1%}, and the highest ends at {highest:.1%}"
-        if highest <= chance + NEAR_CHANCE:
+        if ranking.metric.lower_is_better:
+            end = min(entry.interval.low for entry in ranking.scored)
+            reach = f"no interval lies wholly below {chance:.1%}, and the lowest ends at {end:.1%}"
+        else:
+            end = max(entry.interval.high for entry in ranking.scored)
+            reach = f"no interval lies wholly above {chance:.1%}, and the highest ends at {end:.1%}"
+        if ranking.metric.sign * (end - chance) <= NEAR_CHANCE:
             yield Finding("alarm", f"Nothing beats chance: {reach}.")
         else:
             text = f"Too little data to tell whether any method beats chance: {reach}."
-            yield Finding("alarm", f"{text} More groups would narrow the intervals.")
+            units = "devices" if withholds_classes(ranking.first) else "groups"
+            yield Finding("alarm", f"{text} More {units} would narrow the intervals.")
         return
-    if all(entry.scores.interval(ALPHA / count).low <= chance for entry in ranking.scored):
+    if not any(entry.scores.beats_chance(ALPHA / count) for entry in ranking.scored):
         text = (
             f"One of {count:,} configurations can clear chance by luck. Allowing for their number, "
             "there is too little data to tell whether any of them beats chance."
@@ -150,17 +160,18 @@ def _control_as_good(
     ranking: Ranking, best: RankedResult, control: RankedResult
 ) -> Iterator[Finding]:
     test = ranking.against_best.get(control)
-    if control.score - best.score > CLOSE:
-        relation = "scores higher than"
-    elif best.score - control.score <= CLOSE:
+    if control.merit - best.merit > CLOSE:
+        relation = "scores lower than" if ranking.metric.lower_is_better else "scores higher than"
+    elif best.merit - control.merit <= CLOSE:
         relation = "is about as good as"
     # Not adjusted: with more configurations the same gap would look ever more like a tie.
     elif test and test.difference.p >= ALPHA:
         relation = "is not shown to be worse than"
     else:
         return
-    if control.interval.low > ranking.chance:
-        meaning = "A high score here need not come from the device: see 'harness audit'."
+    if control.scores.beats_chance():
+        good = "low" if ranking.metric.lower_is_better else "high"
+        meaning = f"A {good} score here need not come from the device: see 'harness audit'."
     else:
         meaning = "The evidence for the best method is weak."
     text = (

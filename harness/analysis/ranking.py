@@ -34,6 +34,10 @@ class RankedResult:
     def score(self) -> float:
         return self.scores.mean
 
+    @property
+    def merit(self) -> float:
+        return self.scores.merit
+
     @cached_property
     def interval(self) -> Interval:
         return self.scores.interval()
@@ -61,7 +65,7 @@ class RankedResult:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`first` minus `second`. The p-value and the interval have the same adjustment, so agree."""
+    """The lead of `first` over `second`. The p-value and the interval are adjusted alike."""
 
     first: RankedResult
     second: RankedResult

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.analysis import inference
 from harness.analysis.inference import ALPHA, Difference, GroupScores, Interval
+from harness.analysis.jackknife import Jackknife
 from harness.core.records import Fold, Result
 from harness.evaluation.decision import correctness
 from harness.evaluation.metrics import metrics_of
@@ -21,22 +22,38 @@ FoldNumber = tuple[int, int]
 
 
 class Scores:
-    """The ranking metric must be a fraction that is better when higher."""
+    """The ranking metric must be a fraction."""
 
     def __init__(self, result: Result) -> None:
         self.result = result
         self.metric = metrics_of(result)[0]
         self._folds = {(fold.repeat, fold.fold): fold for fold in result.folds}
         self._by_group: dict[tuple[FoldNumber, ...], GroupScores] = {}
+        self._jackknives: dict[tuple[FoldNumber, ...], Jackknife] = {}
+
+    @property
+    def chance(self) -> float:
+        """What guessing scores."""
+        return self.metric.chance or 1 / len(self.result.catalogue.classes)
 
     @property
     def by_fold(self) -> np.ndarray:
+        if self.metric.measure:
+            catalogue = self.result.catalogue
+            return np.array([self.metric.compute(fold, catalogue) for fold in self.result.folds])
         return self._on(tuple(self._folds)).by_fold
 
     @cached_property
     def mean(self) -> float:
         """Over the folds. Rounded, so that the order of the sums cannot break a tie."""
+        if self.metric.measure:
+            return round(self._jackknife(tuple(self._folds)).value, 12)
         return round(self._on(tuple(self._folds)).mean, 12)
+
+    @property
+    def merit(self) -> float:
+        """The mean, with the sign that makes higher better."""
+        return self.metric.sign * self.mean
 
     @cached_property
     def provisional(self) -> bool:
@@ -46,11 +63,21 @@ class Scores:
             return False
         if len(folds) < self.result.setup.protocol.per_repeat:
             return True
+        if self.metric.measure:
+            return False
         return sum(len(fold.tested) for fold in folds[1:]) < folds[0].train_images
 
     def interval(self, alpha: float = ALPHA) -> Interval:
-        _, low, high = inference.score_interval(self._on(tuple(self._folds)), alpha)
+        if self.metric.measure:
+            perfect = 0.0 if self.metric.lower_is_better else 1.0
+            _, low, high = self._jackknife(tuple(self._folds)).interval(self.chance, perfect, alpha)
+        else:
+            _, low, high = inference.score_interval(self._on(tuple(self._folds)), alpha)
         return Interval(self.mean, low, high)
+
+    def beats_chance(self, alpha: float = ALPHA) -> bool:
+        _, low, high = self.interval(alpha)
+        return high < self.chance if self.metric.lower_is_better else low > self.chance
 
     def shared_folds(self, other: "Scores") -> tuple[FoldNumber, ...]:
         """The folds that both have, or none if any of them divides the images differently."""
@@ -60,10 +87,19 @@ class Scores:
         return shared
 
     def minus(self, other: "Scores") -> Difference | None:
-        """On the folds that they share; None when there are none."""
+        """Its lead on the folds that they share: positive when it is better. None without any."""
         if not (shared := self.shared_folds(other)):
             return None
-        return inference.paired_difference(self._on(shared), other._on(shared))
+        first, second = (other, self) if self.metric.lower_is_better else (self, other)
+        if self.metric.measure:
+            return first._jackknife(shared).minus(second._jackknife(shared))
+        return inference.paired_difference(first._on(shared), second._on(shared))
+
+    def _jackknife(self, numbers: tuple[FoldNumber, ...]) -> Jackknife:
+        if numbers not in self._jackknives:
+            folds = [self._folds[number] for number in numbers]
+            self._jackknives[numbers] = Jackknife.of(self.metric, folds, self.result.catalogue)
+        return self._jackknives[numbers]
 
     def _on(self, numbers: tuple[FoldNumber, ...]) -> GroupScores:
         if numbers not in self._by_group:

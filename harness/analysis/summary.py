@@ -20,12 +20,14 @@ def summarise(result: Result) -> dict[str, Any]:
     def values(name: str) -> list[float]:
         return [fold[name] for fold in by_fold if name in fold]
 
-    first, *others = (metric.name for metric in metrics_of(result))
+    metrics = metrics_of(result)
+    first, *others = (metric.name for metric in metrics)
     score, low, high = interval(result) if result.folds else (None, None, None)
     means = {
         name: float(np.mean(values(name))) if values(name) else None
         for name in (*others, "fit_seconds", "score_seconds")
     }
+    means |= {m.name: m.over(result.folds, result.catalogue) for m in metrics[1:] if m.measure}
     accuracies = values("accuracy")
     return {
         "dataset": setup.dataset.label,
@@ -63,8 +65,8 @@ def interval(result: Result) -> Interval:
 
 
 def chance(result: Result) -> float:
-    """The accuracy of guessing."""
-    return 1 / len(result.catalogue.classes)
+    """What guessing scores, by the ranking metric."""
+    return Scores(result).chance
 
 
 def comparable(results: Iterable[Result]) -> list[list[Scores]]:
@@ -93,5 +95,5 @@ def _set_order(result: Result) -> tuple[Any, ...]:
 def _rank_order(scores: Scores) -> tuple[bool, float, int, str]:
     """A few folds can be lucky, so provisional results come after all the others."""
     result = scores.result
-    score = scores.mean if result.folds else -1
+    score = scores.merit if result.folds else -2
     return scores.provisional, -score, -len(result.folds), result.setup.title

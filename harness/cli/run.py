@@ -16,6 +16,10 @@ def run(
     patcher: o.Patchers = None,
     method: o.Methods = None,
     plugin: o.Plugins = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(help="k-fold, hold-out, open-set or verification.", show_default="k-fold"),
+    ] = None,
     folds: o.Folds = None,
     repeats: o.Repeats = None,
     seed: o.Seed = None,
@@ -49,6 +53,7 @@ def run(
         patcher=patcher or (),
         method=method or (),
         plugin=plugin or (),
+        protocol=protocol,
         folds=folds,
         repeats=repeats,
         seed=seed,

@@ -39,6 +39,17 @@ def deal_groups(
     return sides[groups]
 
 
+def classes_in_turn(
+    classes: int, count: int, turns: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """For each turn, `count` classes at random among those that have had the fewest turns."""
+    had, chosen = np.zeros(classes), []
+    for _ in range(turns):
+        chosen.append(np.sort(np.argsort(had + rng.random(classes))[:count]))
+        had[chosen[-1]] += 1
+    return chosen
+
+
 def draw(items: np.ndarray, labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` items of each label, at random, in their first order."""
     drawn = [rng.choice(items[labels == y], count, replace=False) for y in np.unique(labels)]

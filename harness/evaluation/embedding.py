@@ -83,10 +83,19 @@ class EmbeddingSpace:
 
 def fit_space(method: Method, fitted: Any, train: Training, context: Context) -> EmbeddingSpace:
     """From the training side that `fitted` came from. Its classes are those of `train.labels`."""
-    rows = drawn_rows(train, np.random.default_rng(context.seed))
+    vectors, labels, _ = embed_training(method, fitted, train, context)
+    return EmbeddingSpace.fit(vectors, labels)
+
+
+def embed_training(
+    method: Method, fitted: Any, train: Training, context: Context
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The vector, label and group of each training image, or of a random part of very many."""
+    rows = _drawn_rows(train, np.random.default_rng(context.seed))
     owners = train.images[rows]
     _, vectors = embed_images(method, fitted, train.samples[rows], owners, context)
-    return EmbeddingSpace.fit(vectors, train.labels[rows][np.unique(owners, return_index=True)[1]])
+    firsts = rows[np.unique(owners, return_index=True)[1]]
+    return vectors, train.labels[firsts], train.groups[firsts]
 
 
 def embed_images(
@@ -102,7 +111,7 @@ def embed_images(
     return images, sums / counts[:, None]
 
 
-def drawn_rows(train: Training, rng: np.random.Generator) -> np.ndarray:
+def _drawn_rows(train: Training, rng: np.random.Generator) -> np.ndarray:
     """At most about `MOST_SAMPLES`: whole images at random, and as many samples of each class."""
     turn = rng.permutation(train.images.max() + 1)[train.images]
     most = max(MOST_SAMPLES // train.classes, 2)

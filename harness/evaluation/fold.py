@@ -17,6 +17,7 @@ from harness.core.method import Context, Method, Training, Workload
 from harness.core.records import Fold, Split
 from harness.core.samples import Samples
 from harness.evaluation.decision import correctness, fuse
+from harness.evaluation.withheld import WithheldScorer
 from harness.patches.cut import Cut, Layouts, load_layouts, load_samples
 from harness.registry.fingerprint import NO_EFFECT_ON_SCORES, code_digest
 from harness.registry.shipping import Shipped
@@ -71,6 +72,9 @@ class Trial:
         self.per_cut = 1 if self.jointly else self.layouts.slots
         self.images = np.repeat(self.layouts.images, self.per_cut)
         self.context = Context(job.seed, job.workload.device, place.threads)
+        self.known = np.unique(job.labels[job.split.train])
+        """The classes of the training side, which the method knows as 0, 1 and so on."""
+        self._withheld: WithheldScorer | None = None
 
     def rows(self, images: np.ndarray, quota: int | None = None) -> np.ndarray:
         """The samples of these images; under a quota, the same ones for every method."""
@@ -84,11 +88,11 @@ class Trial:
         job, images = self.job, self.images[rows]
         return Training(
             samples=self.samples[rows],
-            labels=job.labels[images],
+            labels=np.searchsorted(self.known, job.labels[images]),
             groups=job.groups[images],
             images=images,
             cuts=rows // self.per_cut,
-            classes=job.workload.classes,
+            classes=len(self.known),
             ordered=job.ordered,
             strips=job.workload.strips,
             validation=validation,
@@ -102,10 +106,25 @@ class Trial:
     def fit(self) -> Any:
         withheld = self.job.split.validation
         validation = self.training(self.rows(withheld)) if withheld.size else None
-        return fit_method(self.method, self.training(self.train_rows, validation), self.context)
+        train = self.training(self.train_rows, validation)
+        fitted = fit_method(self.method, train, self.context)
+        if not np.isin(self.job.labels[self.job.split.test], self.known).all():
+            self._withheld = WithheldScorer(self.method, fitted, train, self.context, self.known)
+        return fitted
 
     def score(self, fitted: Any, samples: Samples) -> np.ndarray:
-        return score_samples(self.method, fitted, samples, self.context, self.job.workload.classes)
+        """A column for each class of the dataset, with minus infinity for a withheld one."""
+        known = score_samples(self.method, fitted, samples, self.context, len(self.known))
+        scores = np.full((len(samples), self.job.workload.classes), -np.inf)
+        scores[:, self.known] = known
+        return scores
+
+    def arrays(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """What a fold stores of these test samples beside their scores, after `fit`."""
+        if self._withheld is None:
+            return {}
+        job = self.job
+        return self._withheld.arrays(self.samples[rows], self.images[rows], job.labels, job.groups)
 
 
 def fit_method(method: Method, train: Training, context: Context) -> Any:
@@ -153,6 +172,7 @@ def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
     rows = np.random.default_rng(job.seed).permutation(rows)
     started = time.perf_counter()
     scores = trial.score(fitted, trial.samples[rows])
+    arrays = trial.arrays(rows)
     score_seconds = time.perf_counter() - started
     try:
         json.dumps(vars(trial.context.log))
@@ -174,4 +194,5 @@ def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
         finished=time.time(),
         log=trial.context.log,
         environment=environment(job.workload.device) | {"threads": str(trial.context.threads)},
+        arrays=arrays,
     )

@@ -1,6 +1,7 @@
 """Ways to divide images into training and test sides. To add one, put its class in a file here."""
 
 from functools import cache
+from inspect import isabstract
 
 from harness.core.discovery import definitions
 from harness.protocols.base import Protocol
@@ -10,4 +11,4 @@ from harness.protocols.base import Protocol
 def protocols() -> dict[str, type[Protocol]]:
     """Every protocol, by its `kind`."""
     classes = [value for value in definitions(__name__) if isinstance(value, type)]
-    return {cls.kind: cls for cls in classes if issubclass(cls, Protocol) and cls is not Protocol}
+    return {cls.kind: cls for cls in classes if issubclass(cls, Protocol) and not isabstract(cls)}

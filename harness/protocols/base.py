@@ -32,6 +32,8 @@ class Protocol(BaseModel):
     """Names from `harness.evaluation.metrics`. The first one decides the ranking."""
     cross_validates: ClassVar[bool] = False
     """True when each repeat tests every image once, so that `train` may quote its error rate."""
+    withholds_classes: ClassVar[bool] = False
+    """True when a fold tests classes that its training side lacks."""
 
     repeats: int = Field(5, ge=1, le=1000)
     validation: float = Field(0.0, ge=0, le=0.5)
@@ -86,7 +88,7 @@ class Protocol(BaseModel):
         images = np.arange(len(labels))
         if self.balance:
             images = draw(images, labels, np.bincount(labels).min(), rng_of(seed, "balance"))
-        self._require_groups(catalogue, images)
+        self.require(catalogue, images)
 
         def deal(shares: Sequence[float]) -> np.ndarray:
             return deal_groups(labels[images], groups[images], shares, rng, earlier)
@@ -102,11 +104,12 @@ class Protocol(BaseModel):
                     inner = rng_of(seed, "validation", repeat, fold)
                     withheld = deal_groups(labels[train], groups[train], shares, inner) == 0
                 split = Split(repeat, fold + 1, train[~withheld], train[withheld], test, self.quota)
-                _check(catalogue, split)
+                self._check(catalogue, split)
                 splits.append(split)
         return splits
 
-    def _require_groups(self, catalogue: Catalogue, images: np.ndarray) -> None:
+    def require(self, catalogue: Catalogue, images: np.ndarray) -> None:
+        """Refuse data that is too small, before it is divided."""
         needed = max(self.per_repeat, 3 if self.validation else 2)
         pairs = np.column_stack([catalogue.labels[images], catalogue.groups[images]])
         found = np.bincount(np.unique(pairs, axis=0)[:, 0], minlength=len(catalogue.classes))
@@ -120,15 +123,23 @@ class Protocol(BaseModel):
                 + bullets(few)
             )
 
+    def lack(self, catalogue: Catalogue, split: Split) -> str | None:
+        """What a fold needs and this one does not have, in words."""
+        absent = np.setdiff1d(catalogue.labels, catalogue.labels[split.train])
+        if absent.size:
+            return f"'{catalogue.classes[absent[0]]}' to train on"
+        return None if split.test.size else "test image"
 
-def _check(catalogue: Catalogue, split: Split) -> None:
-    where = f"fold {split.fold} of repeat {split.repeat}"
-    if np.isin(catalogue.groups[split.test], catalogue.groups[split.train]).any():
-        raise RuntimeError(f"the protocol put a group on both sides of {where}")
-    absent = np.setdiff1d(catalogue.labels, catalogue.labels[split.train])
-    if absent.size or not split.test.size:
-        lack = f"'{catalogue.classes[absent[0]]}' to train on" if absent.size else "test image"
-        raise InputError(
-            f"Too few groups: {where} would have no {lack}. "
-            "Add images from more groups, or withhold less for validation."
-        )
+    def _check(self, catalogue: Catalogue, split: Split) -> None:
+        where = f"fold {split.fold} of repeat {split.repeat}"
+        if np.isin(catalogue.groups[split.test], catalogue.groups[split.train]).any():
+            raise RuntimeError(f"the protocol put a group on both sides of {where}")
+        if lack := self.lack(catalogue, split):
+            remedies = ["Add images from more groups"]
+            if self.per_repeat > 2:
+                remedies.append("use fewer --folds")
+            if self.validation:
+                remedies.append("withhold less for validation")
+            raise InputError(
+                f"Too few groups: {where} would have no {lack}. {', or '.join(remedies)}."
+            )

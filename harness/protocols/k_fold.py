@@ -12,7 +12,7 @@ class KFold(Protocol):
     cross_validates = True
 
     folds: int = Field(5, ge=2, le=1000)
-    """Folds a repeat (k-fold)."""
+    """Folds a repeat (k-fold, open-set, verification)."""
 
     def describe(self) -> str:
         return f"{self.folds}-fold"

@@ -106,7 +106,10 @@ def _draw(ranking: Ranking, rows: Sequence[Row], keys: dict[str, str]) -> Figure
     axes.hlines(np.arange(len(rows) - 1) + 0.5, -5, 105, "#f0f2f5", linewidth=0.6, zorder=0)
     axes.axvline(100 * ranking.chance, color=MUTED, linestyle="--", linewidth=0.8)
     lowest = min(100 * ranking.chance, *low, *(point[0] for point in outside))
-    axes.set(xlim=(lowest - 3, 101.5), ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    highest = 98.5
+    if ranking.metric.lower_is_better:
+        lowest, highest = 1.5, max(100 * ranking.chance, *high, *(point[0] for point in outside))
+    axes.set(xlim=(lowest - 3, highest + 3), ylim=(len(rows) - 0.5, -0.5), yticks=[])
     axes.set_xlabel(drawing.score_axis(ranking))
     axes.grid(axis="x")
     patches = [(Patch(facecolor=(c, 0.3), edgecolor=c), name) for name, c in keys.items()]

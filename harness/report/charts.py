@@ -99,8 +99,9 @@ def _draw_cost(ranking: Ranking) -> Figure:
     y = np.array([100 * entry.score for entry in ranking.scored])
     colours = [FAMILIES[entry.family] for entry in ranking.scored]
     faces = ["white" if e.marks else c for e, c in zip(ranking.scored, colours, strict=True)]
-    order = np.lexsort((-y, x))
-    front = order[np.diff(np.maximum.accumulate(y[order]), prepend=-1) > 0]
+    merit = ranking.metric.sign * y
+    order = np.lexsort((-merit, x))
+    front = order[np.diff(np.maximum.accumulate(merit[order]), prepend=-np.inf) > 0]
     axes.step(x[front], y[front], where="post", color=MUTED, linewidth=0.7, zorder=1)
     axes.scatter(x, y, s=22, c=faces, edgecolors=colours, linewidths=1, zorder=2)
     axes.axhline(100 * ranking.chance, color=MUTED, linestyle="--", linewidth=0.8)

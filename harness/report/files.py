@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.comparison import comparison_row, comparisons
+from harness.analysis.devices import device_rows
 from harness.analysis.export import Rows, to_csv, to_latex
 from harness.analysis.ranking import RankedResult, Ranking, rankings
 from harness.core.errors import InputError, bullets
 from harness.core.files import atomic
 from harness.core.records import Result
+from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import summed_confusion
 from harness.report import drawing, methods, tables
 from harness.report.columns import comparison_columns, ranking_columns
@@ -61,10 +63,13 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
     for entry in ranking.entries:
         if entry.result.audit and entry.result.audit.evidence:
             yield f"evidence-{entry.rank}.png", entry.result.audit.evidence
+    withheld = withholds_classes(ranking.first)
+    classified, by_device = ([], ranking.scored) if withheld else (ranking.scored, [])
     data = {
         "ranking": [entry.row for entry in ranking.entries],
         "pairs": [comparison_row(each) for each in comparisons(ranking)],
-        "confusion": [_of(e) | row for e in ranking.scored for row in _confusion_rows(e)],
+        "confusion": [_of(e) | row for e in classified for row in _confusion_rows(e)],
+        "devices": [_of(e) | row for e in by_device for row in device_rows(e.result)],
         "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
         "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],
         "audit": [
@@ -86,6 +91,8 @@ def _matrices(ranking: Ranking) -> Iterator[tuple[str, str, tables.Matrix]]:
     if ranking.against_best:
         title = "Lead of the row over the column, in points; coloured where adjusted p < 0.05"
         yield "significance", title, tables.significance(ranking)
+    if withholds_classes(ranking.first):
+        return
     for entry in ranking.scored[:MOST_CONFUSIONS]:
         title = f"{drawing.label(entry)}: answers, as % of each true class (row)"
         yield f"confusion-{entry.rank}", title, tables.confusion_matrix(entry)

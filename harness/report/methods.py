@@ -10,6 +10,7 @@ from harness.analysis.ranking import Ranking
 from harness.core.records import Part
 from harness.core.text import visible
 from harness.data.listing import UNGROUPED
+from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import environments
 
 
@@ -32,16 +33,7 @@ def paragraph(ranking: Ranking) -> str:
     ]
     if protocol.balance:
         sentences.append("Classes were balanced by dropping images at random.")
-    sentences += [
-        "Everything was fitted on the training side alone, and an image's score is the mean of its "
-        "samples' scores.",
-        f"Configurations are ranked by {ranking.metric.title} per image, averaged over the folds; "
-        f"chance is {ranking.chance:.1%}.",
-        "The 95% intervals and the two-sided paired t-tests take the group as the unit of "
-        "evidence. To the variance between groups they add that between the folds of one repeat, "
-        "at least 1.5 times the former, for the effect of training; and they allow for one unseen "
-        "group that disagrees.",
-    ]
+    sentences += _withholding(ranking) if withholds_classes(ranking.first) else _naming(ranking)
     if any(entry.result.status == "stopped early" for entry in ranking.entries):
         sentences.append("Configurations that were clearly behind the best were stopped early.")
     if len(ranking.scored) > 1:
@@ -53,6 +45,41 @@ def paragraph(ranking: Ranking) -> str:
         ]
     sentences.append(f"This report was written by forensic-harness {version('forensic-harness')}.")
     return visible(" ".join(sentences))
+
+
+def _naming(ranking: Ranking) -> list[str]:
+    return [
+        "Everything was fitted on the training side alone, and an image's score is the mean of its "
+        "samples' scores.",
+        f"Configurations are ranked by {ranking.metric.title} per image, averaged over the folds; "
+        f"chance is {ranking.chance:.1%}.",
+        "The 95% intervals and the two-sided paired t-tests take the group as the unit of "
+        "evidence. To the variance between groups they add that between the folds of one repeat, "
+        "at least 1.5 times the former, for the effect of training; and they allow for one unseen "
+        "group that disagrees.",
+    ]
+
+
+def _withholding(ranking: Ranking) -> list[str]:
+    measured = (
+        "An image is rejected by its distance to the nearest known device, and compared only with "
+        "the images of its own fold."
+    )
+    if ranking.first.setup.protocol.kind == "verification":
+        measured = (
+            "Only withheld devices were tested, in pairs of images from different groups. A "
+            "logistic calibration, fitted on the training side, turns their similarity into a "
+            "bounded likelihood ratio. The pairs of all folds are taken together."
+        )
+    return [
+        "Each fold withheld whole devices from training. An image is the mean of its samples' "
+        "embeddings, whitened by the variation within the devices of the training side.",
+        measured,
+        f"Configurations are ranked by {ranking.metric.title}, with every device counting "
+        f"equally; chance is {ranking.chance:.1%}.",
+        "The 95% intervals and the two-sided paired t-tests add the jackknife variances over "
+        "devices and over groups, and allow for one unseen device that disagrees.",
+    ]
 
 
 def _separation(ranking: Ranking) -> str:

@@ -15,12 +15,14 @@ from harness.analysis.ranking import Ranking, rankings
 from harness.core.files import atomic, require_ours
 from harness.core.records import Result
 from harness.core.text import visible
+from harness.evaluation.metrics import withholds_classes
 from harness.report import REPORT_MARKER, methods, tables
 from harness.report.boxplots import box_plots
 from harness.report.charts import charts
 from harness.report.columns import ranking_columns
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
+from harness.report.withheld import device_tables, withheld_plots
 
 MOST_RANKED = 15
 """Lower ranks are folded away, except controls, audited results and those with failed folds."""
@@ -54,7 +56,7 @@ def write_report(results: Sequence[Result], path: Path, *, figures: bool = True)
 
 
 def plots(ranking: Ranking) -> list[Plot]:
-    return [*box_plots(ranking), *charts(ranking), *maps(ranking)]
+    return [*box_plots(ranking), *withheld_plots(ranking), *charts(ranking), *maps(ranking)]
 
 
 def _base64(content: bytes) -> str:
@@ -63,6 +65,8 @@ def _base64(content: bytes) -> str:
 
 def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
     with_matrix = ranking.scored[: max(MOST_CELLS // len(ranking.first.catalogue.classes) ** 2, 1)]
+    if withholds_classes(ranking.first):
+        with_matrix = []
     failed = [entry for entry in ranking.entries if entry.result.failures]
     audited = [entry for entry in ranking.entries if entry.result.audit]
     drawn = plots(ranking) if figures else []
@@ -77,6 +81,7 @@ def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
         "significance": tables.significance(ranking) if ranking.against_best else None,
         "plots": [(plot, _base64(plot.render("svg", ranking))) for plot in drawn],
         "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
+        "devices": device_tables(ranking),
         "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
         "failed": failed,
         "methods": methods.paragraph(ranking),

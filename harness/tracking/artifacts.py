@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis.devices import device_rows
 from harness.analysis.export import to_csv
 from harness.analysis.ranking import rankings
+from harness.analysis.trials import trial_rows
 from harness.core.records import Catalogue, Failure, Fold, Result
 from harness.evaluation.decision import TIE, decide
-from harness.evaluation.metrics import fold_metrics
+from harness.evaluation.metrics import fold_metrics, withholds_classes
+from harness.evaluation.pairs import compares_pairs
 from harness.evaluation.totals import mean_curves, summed_confusion, tally_counts
+from harness.evaluation.withheld import has_withheld
 from harness.tracking.text import safe_key
 
 Rows = list[dict[str, Any]]
@@ -37,6 +41,8 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
         return {}
     tables = _tables(folds, catalogue)
     tables["folds"] = [_fold_columns(fold) | fold_metrics(fold, result) for fold in folds]
+    if withholds_classes(result):
+        tables["devices"] = device_rows(result)
     if curves := mean_curves(folds):
         epochs = enumerate(zip_longest(*(curve.tolist() for curve in curves.values())), 1)
         tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
@@ -48,27 +54,37 @@ def figures(result: Result) -> dict[str, bytes]:
     from harness.report.charts import draw_curves
     from harness.report.drawing import Plot
     from harness.report.tables import confusion_matrix
+    from harness.report.withheld import withheld_plots
 
     [ranking] = rankings([result])
-    title = "Answers over all folds, as % of each true class (row)"
-    numbers = len(result.catalogue.classes) <= MOST_NUMBERED_CLASSES
-    draw = partial(confusion_matrix(ranking.entries[0]).draw, title, numbers)
-    plots = [Plot("confusion", title, "", draw)]
+    plots = list(withheld_plots(ranking))
+    if not withholds_classes(result):
+        title = "Answers over all folds, as % of each true class (row)"
+        numbers = len(result.catalogue.classes) <= MOST_NUMBERED_CLASSES
+        draw = partial(confusion_matrix(ranking.entries[0]).draw, title, numbers)
+        plots.append(Plot("confusion", title, "", draw))
     if names := [name.removeprefix("val_") for name in mean_curves(result.folds)]:
         draw = partial(draw_curves, ranking.scored, list(dict.fromkeys(names)))
         plots.append(Plot("curves", "Learning curves", "", draw))
     return {f"{plot.name}.png": plot.render("png", ranking) for plot in plots}
 
 
-def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
+def _answers(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
+    if has_withheld(folds[0]):
+        name = "pairs" if compares_pairs(folds[0]) else "predictions"
+        return {name: [row for fold in folds for row in trial_rows(fold, catalogue)]}
     classes, matrix = catalogue.classes, summed_confusion(folds, catalogue)
-    tables: dict[str, Rows] = {
+    return {
         "predictions": [row for fold in folds for row in _predictions(fold, catalogue)],
         "confusion": [
             {"true": true} | {f"predicted {c}": n for c, n in zip(classes, row, strict=True)}
             for true, row in zip(classes, matrix.tolist(), strict=True)
         ],
     }
+
+
+def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
+    tables = _answers(folds, catalogue)
     for fold in folds:
         for name, columns in fold.log.tables.items():
             tables.setdefault(f"tables/{safe_key(name)}", []).extend(

@@ -44,8 +44,8 @@ class View:
         return f"#/experiments/{experiment}/runs?viewStateShareKey={self.name}&{_MENUS}"
 
 
-def ranking_view(metric: str) -> View:
-    """The current configurations, with the highest value of this metric first."""
+def ranking_view(metric: str, lower_is_better: bool = False) -> View:
+    """The current configurations, with the best value of this metric first."""
     widths = {
         f"tags.`{metric}`": 150,
         "params.`method`": 250,
@@ -60,7 +60,8 @@ def ranking_view(metric: str) -> View:
         "params.`simulated`": 90,
         "params.`grouping`": 250,
     }
-    return View("ranking", "tags.superseded = 'false'", f"metrics.`{metric}`", False, widths)
+    current = "tags.superseded = 'false'"
+    return View("ranking", current, f"metrics.`{metric}`", lower_is_better, widths)
 
 
 def folds_view(key: str, figures: list[str]) -> View:

@@ -6,6 +6,7 @@ from harness.analysis.audit.verdict import overall_of
 from harness.analysis.findings import Finding
 from harness.analysis.ranking import Ranking
 from harness.core.text import visible
+from harness.evaluation.metrics import withholds_classes
 
 TONES: dict[str, Literal["plain", "alarm"]] = {"passed": "plain", "failed": "alarm"}
 
@@ -25,7 +26,7 @@ def missing_audit(ranking: Ranking) -> list[Finding]:
     best = ranking.best
     if not best or best.result.audit or best.family == "control":
         return []
-    if best.interval.low <= ranking.chance:
+    if withholds_classes(best.result) or not best.scores.beats_chance():
         return []
     text = "The best method is not audited: 'harness audit' tests whether it reads the device."
     return [Finding("plain", text)]

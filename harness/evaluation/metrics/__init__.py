@@ -10,12 +10,17 @@ from harness.core.records import Fold, Result
 from harness.evaluation.metrics.base import Metric, confusion
 from harness.protocols import protocols
 
-__all__ = ["Metric", "confusion", "fold_metrics", "metrics_of"]
+__all__ = ["Metric", "confusion", "fold_metrics", "metrics_of", "withholds_classes"]
 
 
 def metrics_of(result: Result) -> list[Metric]:
     """Those that its protocol names. The first one decides the ranking."""
     return [_defined()[name] for name in protocols()[result.setup.protocol.kind].metrics]
+
+
+def withholds_classes(result: Result) -> bool:
+    """True when it tests devices that training never saw, so that its answers are not classes."""
+    return protocols()[result.setup.protocol.kind].withholds_classes
 
 
 def fold_metrics(fold: Fold, result: Result) -> dict[str, float]:

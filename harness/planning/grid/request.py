@@ -13,6 +13,7 @@ from harness.core.component import Component
 from harness.core.errors import InputError, suggest
 from harness.planning.grid.schema import Block, Grid, ProtocolSettings, load_grid
 from harness.planning.grid.spec import Spec, label_of
+from harness.protocols import Protocol, protocols
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Request:
     channel: str | None = None
     device: str = "auto"
     budget: str | None = None
+    protocol: str | None = None
 
     def amended_grid(self) -> tuple[Grid, Path]:
         """The grid with the options applied, all but the three axes; and its folder."""
@@ -40,18 +42,28 @@ class Request:
             grid, base = Grid(blocks=[Block(methods=["*"])]), Path()
         else:
             grid, base = load_grid(str(self.grid or "quick"))
-        for option, valid in ("channel", get_args(Channel)), ("device", ("auto", "cpu", "cuda")):
+        choices = {
+            "channel": get_args(Channel),
+            "device": ("auto", "cpu", "cuda"),
+            "protocol": get_args(ProtocolSettings.model_fields["kind"].annotation),
+        }
+        for option, valid in choices.items():
             if (value := getattr(self, option)) not in (*valid, None):
                 raise InputError(f"There is no --{option} '{value}'. {suggest(value, valid)}")
-        protocol = type(grid.chosen_protocol())
+        protocol, settings = type(grid.chosen_protocol()), grid.protocol_settings()
+        if self.protocol is not None:
+            protocol = protocols()[self.protocol]
+            settings = _applicable(settings, protocol) | {"kind": self.protocol}
         if self.folds is not None and "folds" not in protocol.model_fields:
-            raise InputError(f"--folds does not apply: this grid's protocol is a {protocol.kind}.")
+            raise InputError(f"--folds does not apply: the protocol is a {protocol.kind}.")
         numbers = {} if self.data else grid.without_data.model_dump(exclude_none=True)
+        if self.protocol is not None:
+            numbers = _applicable(numbers, protocol)
         numbers |= {k: v for k in ("folds", "repeats") if (v := getattr(self, k)) is not None}
         changes = {k: v for k, v in self._given().items() if k in Grid.model_fields and k != "data"}
         changes["plugins"] = [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)]
         try:
-            changes["protocol"] = ProtocolSettings(**grid.protocol_settings() | numbers)
+            changes["protocol"] = ProtocolSettings(**settings | numbers)
             return Grid.model_validate(dict(grid) | changes), base
         except ValidationError as error:
             first = error.errors()[0]
@@ -76,6 +88,11 @@ class Request:
             if value is not None and value != option.default:
                 given[option.name] = value
         return given
+
+
+def _applicable(settings: dict[str, Any], protocol: type[Protocol]) -> dict[str, Any]:
+    """Those of a grid's settings that still apply when `--protocol` replaces its protocol."""
+    return {key: value for key, value in settings.items() if key in protocol.model_fields}
 
 
 def _written(value: object) -> str:

@@ -1,7 +1,7 @@
 """What a grid file may say."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     BaseModel,
@@ -16,6 +16,7 @@ from pydantic import (
 from harness.core.channel import Channel
 from harness.core.errors import InputError, suggest
 from harness.core.settings_file import load_settings
+from harness.core.spelling import key_form
 from harness.planning.grid.budget import budget_seconds
 from harness.protocols import Protocol, protocols
 
@@ -99,6 +100,17 @@ class Grid(_Strict):
     """Plugin files, relative to the grid file."""
     budget: str | None = None
     """End after this time, such as `30m`, and spend it on the configurations that could win."""
+
+    @field_validator("protocol", mode="before", json_schema_input_type=ProtocolSettings | str)
+    @classmethod
+    def _kind_alone(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        kinds = get_args(ProtocolSettings.model_fields["kind"].annotation)
+        for kind in kinds:
+            if key_form(kind) == key_form(given):
+                return {"kind": kind}
+        raise ValueError(f"there is no such protocol. {suggest(given, kinds)}")
 
     @field_validator("budget")
     @classmethod

@@ -1,0 +1,81 @@
+"""Intervals and paired tests for the protocols that withhold devices.
+
+Their scores are claims about new devices, and pairs that share an image, a group or a device are
+not independent. So the score is computed again without each device and without each group, and
+the two jackknife variances are added. A few devices can all agree by chance, so each end of an
+interval also assumes one more device: one at chance for the worse end, a perfect one for the other.
+
+`python -m benchmarks.withholding` measures the coverage and the error rates.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from harness.analysis.inference import ALPHA, Difference, Interval
+from harness.core.records import Catalogue, Fold
+from harness.evaluation.metrics import Metric
+
+MOST_BLOCKS = 20
+"""More devices or groups than this are left out several at a time."""
+LARGEST_VARIANCE = 0.25
+"""Of any fraction. It stands in when one device or group is all that a score rests on."""
+LEAST_DIFFERENCE = 0.01
+"""The least by which two methods are taken to differ on the one more device."""
+
+
+class Jackknife(NamedTuple):
+    value: float
+    without_device: np.ndarray
+    without_group: np.ndarray
+    """The value without each block in turn; NaN where it then has none."""
+    devices: int
+    """How many were withheld and tested."""
+
+    @classmethod
+    def of(cls, metric: Metric, folds: Sequence[Fold], catalogue: Catalogue) -> Self:
+        assert metric.measure is not None
+        measure = metric.measure(folds, catalogue)
+        tested = np.concatenate([fold.tested for fold in folds])
+
+        def without_each(owners: np.ndarray) -> np.ndarray:
+            present = np.unique(owners[tested])
+            blocks = np.searchsorted(present, owners) % MOST_BLOCKS
+            count = min(len(present), MOST_BLOCKS)
+            return np.array([measure(blocks != block) for block in range(count)], float)
+
+        withheld = set()
+        for fold in folds:
+            labels = np.unique(catalogue.labels[fold.tested])
+            withheld.update(labels[np.isinf(fold.scores[0, labels])].tolist())
+        value = metric.over(folds, catalogue)
+        assert value is not None
+        by_device, by_group = without_each(catalogue.labels), without_each(catalogue.groups)
+        return cls(value, by_device, by_group, len(withheld))
+
+    def interval(self, chance: float, perfect: float, alpha: float = ALPHA) -> Interval:
+        ends = [self.value]
+        for extra, outwards in (chance, chance - perfect), (perfect, perfect - chance):
+            shift = (extra - self.value) / (self.devices + 1)
+            margin = -stdtrit(self._degrees_of_freedom, alpha / 2) * self._error(shift)
+            ends.append(self.value + shift + np.sign(outwards) * margin)
+        return Interval(self.value, max(float(min(ends)), 0.0), min(float(max(ends)), 1.0))
+
+    def minus(self, other: "Jackknife") -> Difference:
+        """Both come from the same folds."""
+        mean = round(self.value - other.value, 12)
+        by_device = self.without_device - other.without_device
+        paired = Jackknife(mean, by_device, self.without_group - other.without_group, self.devices)
+        shift = max(abs(mean), LEAST_DIFFERENCE) / (self.devices + 1)
+        return Difference(mean, paired._error(shift), self._degrees_of_freedom)
+
+    @property
+    def _degrees_of_freedom(self) -> float:
+        return max(min(self.devices, len(self.without_group)) - 1, 1)
+
+    def _error(self, shift: float) -> float:
+        """The standard error, when the one more device moves the value by `shift`."""
+        variance = sum((len(v) - 1) * v.var() for v in (self.without_device, self.without_group))
+        return float((LARGEST_VARIANCE if np.isnan(variance) else variance) + shift**2) ** 0.5

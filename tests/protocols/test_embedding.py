@@ -1,0 +1,69 @@
+"""Embeddings of both kits and of a method without one, and the space that is fitted on them."""
+
+import numpy as np
+import pytest
+from torch import nn
+
+import harness
+from harness.evaluation import embedding
+from harness.evaluation.embedding import EmbeddingSpace, embed_images
+from harness_plugins.baselines.controls import Brightness, Majority
+from support.networks import Normed, Tiny, planted
+
+CONTEXT = harness.Context()
+
+
+class SlotsInBatch(nn.Module):
+    """Its convolutions see two rows for each sample, and one layer is never called."""
+
+    def __init__(self, classes):
+        super().__init__()
+        self.maps = nn.Sequential(nn.Conv2d(1, 4, 3), nn.ReLU(), nn.Conv2d(4, 4, 3))
+        self.out, self.unused = nn.Linear(8, classes), nn.Linear(3, 3)
+
+    def forward(self, x):
+        halves = x.reshape(2 * len(x), 1, -1, x.shape[3])
+        return self.out(self.maps(halves).mean((2, 3)).reshape(len(x), -1))
+
+
+class Halves(Tiny):
+    def build(self, slots, height, width, classes):
+        return SlotsInBatch(classes)
+
+
+@pytest.mark.parametrize(
+    ("method", "width"),
+    [(Tiny(), 64), (Normed(), 8 * 13 * 13), (Halves(), 8), (Brightness(), 2), (Majority(), 2)],
+)
+def test_an_image_is_the_mean_of_its_own_samples(method, width, monkeypatch):
+    monkeypatch.setattr(embedding, "CHUNK", 4)
+    train = planted(20)
+    fitted, samples = method.fit(train, CONTEXT), train.samples
+    before = method.score(fitted, samples, CONTEXT)
+    images, vectors = embed_images(method, fitted, samples[:6], np.array([7, 3] * 3), CONTEXT)
+    _, alone = embed_images(method, fitted, samples[[1, 3, 5]], np.arange(3), CONTEXT)
+    assert images.tolist() == [3, 7] and vectors.shape == (2, width)
+    assert vectors[0] == pytest.approx(alone.mean(axis=0), abs=1e-4)
+    assert np.array_equal(before, method.score(fitted, samples, CONTEXT))
+
+
+def test_what_varies_within_a_device_hardly_counts():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 4
+    content = rng.normal(0, 10, (400, 1)) * rng.normal(size=20)
+    vectors = rng.normal(size=(4, 20))[labels] + content + rng.normal(0, 0.3, (400, 20))
+    vectors[:, 0] = 5.0
+    space = EmbeddingSpace(**EmbeddingSpace.fit(vectors[:200], labels[:200]).arrays())
+    assert (space.distances(vectors[200:]).argmin(axis=1) == labels[200:]).mean() > 0.95
+    same, different = (
+        space.similarity(vectors[200:390], vectors[200 + k : 390 + k]) for k in (4, 1)
+    )
+    assert (same > different).mean() > 0.95
+
+
+def test_a_faulty_embedding_is_named():
+    class Faulty(Majority):
+        def embed(self, fitted, samples, context):
+            return np.full((len(samples), 3), np.nan)
+
+    with pytest.raises(ValueError, match="`embed` must give a row of finite numbers"):
+        embed_images(Faulty(), None, planted(4).samples, np.arange(4), CONTEXT)
