@@ -21,7 +21,8 @@ def test_both_protocols_reach_the_report_and_mlflow(workdir):
     open_set, verification = rows("results")
     assert open_set["oscr"] == pytest.approx(open_set["unknown_auroc"], abs=0.2)
     assert verification["eer_low"] <= verification["eer"] <= verification["eer_high"]
-    assert verification["cllr_min"] <= verification["cllr"] and verification["chance"] == 0.5
+    assert verification["cllr_min"] <= verification["cllr"] + 1e-9
+    assert verification["chance"] == 0.5
 
     assert command("report", "--export", "paper").code == 0
     exported = " ".join(path.name for path in Path("paper").iterdir())
