@@ -173,13 +173,18 @@ class Ranking:
         return str(max((e.result.setup.protocol for e in self.entries), key=lambda p: p.repeats))
 
     @property
+    def channels(self) -> list[str]:
+        """One, or `colour` and `grey`."""
+        return sorted({entry.result.setup.channel for entry in self.entries})
+
+    @property
     def description(self) -> str:
         setup, catalogue = self.first.setup, self.first.catalogue
         return visible(
             f"{len(catalogue.labels):,} images, {len(catalogue.classes)} classes "
             f"(chance {self.chance:.1%}), {self.entries[0].row['groups']:,} groups "
-            f"({setup.grouping}); {self.protocol}; seed {setup.seed}; channel {setup.channel}; "
-            f"data {setup.dataset_digest[:8]}"
+            f"({setup.grouping}); {self.protocol}; seed {setup.seed}; "
+            f"channel {' and '.join(self.channels)}; data {setup.dataset_digest[:8]}"
         )
 
 
@@ -191,9 +196,14 @@ def _ranking(members: list[Scores]) -> Ranking:
     setups = [scores.result.setup for scores in members]
     several_patchers = len({setup.patcher.label for setup in setups}) > 1
     several_devices = len({setup.device for setup in setups}) > 1
+    colour_versions = {setup.colour_digest for setup in setups if setup.channel == "colour"}
     entries = []
     for rank, (setup, scores) in enumerate(zip(setups, members, strict=True), 1):
         name = setup.method.label
+        if len(colour_versions) > 1 and setup.channel == "colour":
+            name += f" (colour of {setup.dataset.label})"
+        elif colour_versions:
+            name += f" ({setup.channel})"
         if several_patchers:
             name += f" on {setup.patcher.label}"
         if several_devices and setup.device != "cpu":

@@ -8,6 +8,7 @@ import numpy as np
 from harness.analysis.audit.verdict import overall_of
 from harness.analysis.inference import Interval
 from harness.analysis.scores import Scores
+from harness.core.channel import single_plane
 from harness.core.records import Result
 from harness.evaluation.metrics import fold_metrics, metrics_of
 
@@ -70,14 +71,17 @@ def chance(result: Result) -> float:
 
 
 def comparable(results: Iterable[Result]) -> list[list[Scores]]:
-    """Ranked sets that share data, protocol (except repeats), seed, grouping and channel."""
+    """Ranked sets that share data, protocol (except repeats), seed, grouping and channel.
+
+    Colour results stand with the grey ones, whose groups, folds and patches they share.
+    """
     sets: dict[tuple[Any, ...], list[Scores]] = {}
     results = sorted(results, key=_set_order)
     today = {old: r.catalogue.digest for r in results for old in r.catalogue.former_digests}
     for result in results:
         s = result.setup
         data = today.get(s.dataset_digest, s.dataset_digest)
-        key = (data, repr(s.protocol.settings), s.seed, s.grouping, s.channel)
+        key = (data, repr(s.protocol.settings), s.seed, s.grouping, single_plane(s.channel))
         sets.setdefault(key, []).append(Scores(result))
     return [sorted(members, key=_rank_order) for members in sets.values()]
 
@@ -88,8 +92,8 @@ def ranked(results: Iterable[Result]) -> list[Result]:
 
 
 def _set_order(result: Result) -> tuple[Any, ...]:
-    s = result.setup
-    return s.dataset.label, not s.protocol.grouped, s.seed, s.protocol.label, s.grouping, s.channel
+    s, plane = result.setup, single_plane(result.setup.channel)
+    return s.dataset.label, not s.protocol.grouped, s.seed, s.protocol.label, s.grouping, plane
 
 
 def _rank_order(scores: Scores) -> tuple[bool, float, int, str]:

@@ -27,7 +27,10 @@ GroupBy = Annotated[
     str | None, Option(metavar="COLUMN|REGEX|image", help="What must not span training and test.")
 ]
 Order = Annotated[str, Option(metavar="A,B,...", help="The classes from earliest to latest.")]
-Channel = Annotated[str | None, Option(help="grey, red, green or blue.", show_default="grey")]
+Channel = Annotated[
+    str | None,
+    Option(help="grey, red, green, blue, or colour for methods that use it.", show_default="grey"),
+]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Jobs = Annotated[int | None, Option(help="Folds to run at once.", show_default="one a core")]
 Memory = Annotated[

@@ -11,6 +11,7 @@ from harness.core.errors import Inapplicable, InputError
 from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
+from harness.data.colour import channel_of, has_colour
 from harness.data.decode import probe, read_image
 from harness.data.files import image_files
 from harness.data.pack import widen
@@ -104,8 +105,11 @@ class Predictor:
         return spec.build()
 
     def _scores(self, image: np.ndarray) -> tuple[np.ndarray, bool]:
-        card, hashed = self.card, pixel_hash(image)
-        if card.image_size and image.shape != card.image_size:
+        card = self.card
+        if card.channel == "colour" and not has_colour(image):
+            raise Inapplicable("it is grey, and the model reads colour; train one in grey for it")
+        hashed = pixel_hash(channel_of(image, "grey"))
+        if card.image_size and image.shape[-2:] != card.image_size:
             raise Inapplicable(
                 f"its size is {_size(image.shape)}, and {card.method.name} compares fixed "
                 f"positions on images of {_size(card.image_size)}"
@@ -113,7 +117,7 @@ class Predictor:
         if image.itemsize * 8 > card.bits:
             raise Inapplicable("it has 16 bits a pixel, and the model has only seen 8-bit images")
         image = widen(image) if card.bits == 16 else image
-        placed = place(self.patcher, image, card.seed, hashed)
+        placed = place(self.patcher, channel_of(image, "grey"), card.seed, hashed)
         if card.patch_size and (placed.height, placed.width) != card.patch_size:
             raise Inapplicable(
                 f"its size is {_size(image.shape)}, and the network takes {_size(card.patch_size)}"
@@ -139,7 +143,7 @@ class Predictor:
 
 
 def _size(shape: Sequence[int]) -> str:
-    return f"{shape[1]}x{shape[0]} px"
+    return f"{shape[-1]}x{shape[-2]} px"
 
 
 def _time(scores: np.ndarray) -> tuple[int, float]:

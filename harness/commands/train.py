@@ -87,7 +87,7 @@ def _card(subject: Configuration, store: Store, folder: Path) -> Card:
         simulated=setup.simulated,
         classes=list(catalogue.classes),
         ordered=catalogue.ordered,
-        channel=subject.data.origin.channel,
+        channel=setup.channel,
         bits=workload.bits,
         seed=setup.seed,
         patcher=_bundled(setup.patcher, patcher, folder, files) if patcher else None,
@@ -128,7 +128,7 @@ def _error_rate(subject: Configuration, results: list[Result]) -> ErrorRate | No
 
     def configuration(setup: Setup) -> list[Any]:
         parts = [(p.name, p.params, p.code) for p in (setup.patcher, setup.method)]
-        return [setup.dataset_digest, setup.channel, setup.core_code, parts]
+        return [setup.dataset_digest, setup.colour_digest, setup.channel, setup.core_code, parts]
 
     def counts(result: Result) -> bool:
         protocol = result.setup.protocol

@@ -39,9 +39,10 @@ class Dataset(Component):
         """List the images, without reading them."""
 
     def render(self, record: Record) -> np.ndarray:
-        """The 2-D `uint8` or `uint16` pixels of a record without a path.
+        """The `uint8` or `uint16` pixels of a record without a path.
 
-        They must depend on the parameters and the record alone. Threads call this at once.
+        They are (height, width), or (3, height, width) for red, green and blue. They must depend
+        on the parameters and the record alone. Threads call this at once.
         """
         raise NotImplementedError(f"'{record.name}' has no path, so {self.name} must define render")
 

@@ -103,10 +103,13 @@ class Workload:
     """Of any sample, where they differ in size."""
     bits: int = 8
     device: str = "cpu"
+    channels: int = 1
+    """3 when the method gets colour."""
 
     @property
     def sample_pixels(self) -> int:
-        return self.slots * self.height * self.width
+        """The values in a sample, which are three a pixel in colour."""
+        return self.slots * self.channels * self.height * self.width
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,8 @@ class Method(Component):
     uses_gpu: ClassVar[bool] = False
     least_classes: ClassVar[int] = 2
     """The fewest that `harness train` may fit it on. One is enough with a `threshold`."""
+    uses_colour: ClassVar[bool] = False
+    """True for a method that takes colour samples under `--channel colour`, and grey otherwise."""
     score_meaning: ClassVar[str] = "the method's own score; higher is more like the class"
 
     def reads(self) -> Reads:

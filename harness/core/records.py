@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from harness.core.channel import Channel
 from harness.core.digest import short
 from harness.core.method import Log
 
@@ -118,7 +119,10 @@ class Setup(BaseModel):
     group_by: str | None = None
     """As it was asked for. `grouping` says what came of it."""
     label_by: str | None = None
-    channel: str
+    channel: Channel
+    """What the method was given: `grey` if colour was asked for and it takes none."""
+    colour_digest: str = ""
+    """Of the colour pixels, if it got them. `dataset_digest` then covers their grey."""
     protocol: ProtocolRecord
     seed: int
     device: str
@@ -133,8 +137,14 @@ class Setup(BaseModel):
     """(top, left, height, width, slot) of the patches on the catalogue's preview image."""
 
     @property
+    def colour_mark(self) -> str:
+        """Follows the method's name, to tell its colour result from its grey one."""
+        return " (colour)" if self.channel == "colour" else ""
+
+    @property
     def title(self) -> str:
-        return f"{self.dataset.label} | {self.patcher.label} | {self.method.label}"
+        method = self.method.label + self.colour_mark
+        return f"{self.dataset.label} | {self.patcher.label} | {method}"
 
 
 @dataclass(frozen=True)

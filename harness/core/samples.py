@@ -22,6 +22,10 @@ class SampleSource(Protocol):
     def shapes(self) -> np.ndarray:
         """(slots, height, width) of every row."""
 
+    @property
+    def channels(self) -> int:
+        """3 for colour, else 1."""
+
     def read(self, rows: np.ndarray) -> np.ndarray:
         """Pixels of rows that share a shape."""
 
@@ -34,7 +38,12 @@ class ArraySource:
 
     @property
     def shapes(self) -> np.ndarray:
-        return np.broadcast_to(self.array.shape[1:], (len(self.array), 3))
+        count, slots, *_, height, width = self.array.shape
+        return np.broadcast_to((slots, height, width), (count, 3))
+
+    @property
+    def channels(self) -> int:
+        return self.array.shape[2] if self.array.ndim == 5 else 1
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.array[rows])
@@ -46,6 +55,7 @@ class Samples:
 
     Pixels stay on disk until asked for. They are `uint8` or `uint16`, shaped
     (samples, slots, height, width); there is one slot unless the method reads slots jointly.
+    In colour they are (samples, slots, 3, height, width), in the order red, green, blue.
     """
 
     _source: SampleSource
@@ -56,7 +66,7 @@ class Samples:
 
     @classmethod
     def of(cls, pixels: np.ndarray) -> Self:
-        """Wrap an array of (samples, height, width) or (samples, slots, height, width)."""
+        """Wrap an array of (samples, height, width), or of a shape that `pixels` gives."""
         array = pixels[:, None] if pixels.ndim == 3 else pixels
         positions = np.zeros((*array.shape[:2], 2), np.int64)
         return cls(ArraySource(array), np.arange(len(array)), positions)
@@ -77,6 +87,11 @@ class Samples:
         slots, height, width = shapes[0].tolist()
         return len(self), slots, height, width
 
+    @property
+    def channels(self) -> int:
+        """3 for colour, else 1."""
+        return self._source.channels
+
     def pixels(self) -> np.ndarray:
         """Read them all into one new array."""
         _ = self.shape  # Refuses samples that differ in size.
@@ -87,7 +102,8 @@ class Samples:
         shapes = self._source.shapes[self._rows]
         changes = np.flatnonzero((shapes[1:] != shapes[:-1]).any(axis=1)) + 1
         for rows in np.split(self._rows, changes) if len(self) else []:
-            step = max(1, BATCH_PIXELS // int(self._source.shapes[rows[0]].prod()))
+            size = self.channels * int(self._source.shapes[rows[0]].prod())
+            step = max(1, BATCH_PIXELS // size)
             for start in range(0, len(rows), step):
                 yield self._source.read(rows[start : start + step])
 

@@ -1,4 +1,4 @@
-"""From stored samples to one plane of brightness, in integers, a band of rows at a time."""
+"""From stored samples to planes of brightness, in integers, a band of rows at a time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from harness.core.channel import Channel
+from harness.core.channel import PRIMARIES, Channel
 from harness.data.header import Header
 
 BAND_PIXELS = 1 << 17
@@ -40,29 +40,51 @@ def band_rows(header: Header) -> Iterator[tuple[int, int]]:
 
 
 def flatten(samples: np.ndarray, header: Header, colours: Colours, channel: Channel) -> np.ndarray:
-    """The plane of a whole decoded image. Plain grey is not copied."""
+    """A channel of a whole decoded image. Plain grey is not copied."""
     samples = samples.reshape(header.height, header.width, -1)
     if samples.shape[2] == 1 and colours.model == "grey" and colours.peak == 2**header.bits - 1:
-        return np.ascontiguousarray(samples[:, :, 0], f"uint{header.bits}")
+        return channel_of(np.ascontiguousarray(samples[:, :, 0], f"uint{header.bits}"), channel)
     return assemble([(0, 0, samples)], header, colours, channel)
 
 
 def assemble(
     pieces: Iterable[Piece], header: Header, colours: Colours, channel: Channel
 ) -> np.ndarray:
-    """The plane of an image that arrives in pieces. Tiles may overhang its edges."""
-    plane = np.zeros((header.height, header.width), f"uint{header.bits}")
+    """A channel of an image that arrives in pieces. Tiles may overhang its edges."""
+    wanted = PRIMARIES if channel == "colour" else (channel,)
+    planes = np.zeros((len(wanted), header.height, header.width), f"uint{header.bits}")
     full = 2**header.bits - 1
     for top, left, samples in pieces:
-        target = plane[top : top + samples.shape[0], left : left + samples.shape[1]]
-        samples = samples[: target.shape[0], : target.shape[1]]
-        step = max(1, BAND_PIXELS // target.shape[1])
-        for row in range(0, len(target), step):
-            light = _light(samples[row : row + step], colours, channel)
-            if colours.peak != full:
-                light = _share(light, full, colours.peak)
-            target[row : row + step] = light
-    return plane
+        targets = planes[:, top : top + samples.shape[0], left : left + samples.shape[1]]
+        _, height, width = targets.shape
+        samples, step = samples[:height, :width], max(1, BAND_PIXELS // width)
+        for row in range(0, height, step):
+            for target, each in zip(targets, wanted, strict=True):
+                light = _light(samples[row : row + step], colours, each)
+                if colours.peak != full:
+                    light = _share(light, full, colours.peak)
+                target[row : row + step] = light
+    return planes if channel == "colour" else planes[0]
+
+
+def channel_of(image: np.ndarray, channel: Channel) -> np.ndarray:
+    """A channel of an image of (height, width) or (3, height, width)."""
+    if image.ndim == 2:
+        return np.stack([image] * 3) if channel == "colour" else image
+    if channel == "colour":
+        return image
+    return _mix(np.moveaxis(image, 0, -1), channel).astype(image.dtype, copy=False)
+
+
+def has_colour(image: np.ndarray) -> bool:
+    """False for one plane, and for three equal ones."""
+    return image.ndim == 3 and not all(np.array_equal(image[0], plane) for plane in image[1:])
+
+
+def is_image(array: np.ndarray) -> bool:
+    """Whether it has a shape and a type that `read_image` can give."""
+    shaped = array.ndim >= 2 and array.shape[:-2] in ((), (3,))
+    return shaped and array.size > 0 and array.dtype in (np.uint8, np.uint16)
 
 
 def _light(samples: np.ndarray, colours: Colours, channel: Channel) -> np.ndarray:
@@ -87,7 +109,7 @@ def _light(samples: np.ndarray, colours: Colours, channel: Channel) -> np.ndarra
 
 def _mix(rgb: np.ndarray, channel: Channel) -> np.ndarray:
     if channel != "grey":
-        return rgb[..., ("red", "green", "blue").index(channel)]
+        return rgb[..., PRIMARIES.index(channel)]
     total = np.full(rgb.shape[:-1], 1 << 15, np.uint32)
     for component, weight in enumerate(LUMA):
         total += np.multiply(rgb[..., component], weight, dtype=np.uint32)

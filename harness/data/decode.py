@@ -1,4 +1,4 @@
-"""Image files as the methods see them: one plane, on the stored grid, at the stored depth."""
+"""Image files as the methods see them: on the stored grid, at the stored depth."""
 
 import logging
 import re
@@ -10,12 +10,12 @@ from importlib.metadata import version
 from os import PathLike, fspath
 from os.path import splitext
 from traceback import walk_tb
-from typing import BinaryIO, Protocol, get_args
+from typing import BinaryIO, Protocol
 
 import numpy as np
 
-from harness.core.channel import Channel
-from harness.core.errors import InputError, suggest
+from harness.core.channel import Channel, channel_named
+from harness.core.errors import InputError
 from harness.data.header import Header as Header
 from harness.data.header import Unreadable, unsupported
 from harness.data.suffixes import RAW
@@ -42,10 +42,12 @@ def probe(path: str | PathLike[str]) -> list[Header]:
         return reader.headers(file)
 
 
-def read_image(path: str | PathLike[str], channel: Channel = "grey", page: int = 0) -> np.ndarray:
-    """One page of a file as a 2-D `uint8` or `uint16` array, never rotated or resized."""
-    if channel not in get_args(Channel):
-        raise InputError(f"There is no channel '{channel}'. {suggest(channel, get_args(Channel))}")
+def read_image(path: str | PathLike[str], channel: str = "grey", page: int = 0) -> np.ndarray:
+    """One page of a file as `uint8` or `uint16`, never rotated or resized.
+
+    It is (height, width), or (3, height, width) for the channel `colour`.
+    """
+    channel = channel_named(channel)
     with _opened(path) as (reader, file):
         return reader.read(file, channel, page)
 

@@ -27,7 +27,7 @@ def widen(pixels: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Pack:
-    """Rows of `slots` consecutive planes, all on the scale of the deepest."""
+    """Rows of `slots` x `channels` consecutive planes, all on the scale of the deepest."""
 
     path: Path
     shapes: np.ndarray
@@ -35,21 +35,24 @@ class Pack:
     offsets: np.ndarray
     itemsizes: np.ndarray
     bits: int
+    channels: int = 1
 
     @classmethod
-    def of(cls, entry: CachedFile, slots: int = 1) -> "Pack":
+    def of(cls, entry: CachedFile, slots: int = 1, channels: int = 1) -> "Pack":
         planes = entry.meta["planes"]
         sizes = planes.prod(axis=1)
-        firsts = planes[::slots]
+        firsts = planes[:: slots * channels]
         shapes = np.column_stack([np.full(len(firsts), slots), firsts[:, :2]])
-        offsets = (sizes.cumsum() - sizes)[::slots]
-        return cls(entry.path, shapes, offsets, firsts[:, 2], 8 * int(planes[:, 2].max()))
+        offsets = (sizes.cumsum() - sizes)[:: slots * channels]
+        bits = 8 * int(planes[:, 2].max())
+        return cls(entry.path, shapes, offsets, firsts[:, 2], bits, channels)
 
     def __len__(self) -> int:
         return len(self.shapes)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
-        out = np.empty((len(rows), *self.shapes[rows[0]]), f"uint{self.bits}")
+        slots = self.shapes[rows[0], 0]
+        out = np.empty((len(rows), slots, *self._image_shape(rows[0])), f"uint{self.bits}")
         # Mapped for this call alone, so that resident memory does not grow with what was read.
         buffer = np.memmap(self.path, mode="r")
         shape, offsets, itemsizes = out.shape[1:], self.offsets[rows], self.itemsizes[rows]
@@ -59,7 +62,11 @@ class Pack:
         return out
 
     def image(self, row: int) -> np.ndarray:
-        """One plane, read-only. Only the parts that are looked at leave the disk."""
-        shape, size = tuple(self.shapes[row, 1:]), self.itemsizes[row]
+        """Read-only, as `read_image` gave it. Only the parts that are looked at leave the disk."""
+        shape, size = self._image_shape(row), self.itemsizes[row]
         mapped = np.asarray(np.memmap(self.path, f"u{size}", "r", self.offsets[row], shape))
         return mapped if 8 * size == self.bits else widen(mapped)
+
+    def _image_shape(self, row: int) -> tuple[int, ...]:
+        plane = tuple(self.shapes[row, 1:].tolist())
+        return plane if self.channels == 1 else (self.channels, *plane)

@@ -16,6 +16,7 @@ from harness.core.dataset import Dataset, Record
 from harness.core.digest import digest, short
 from harness.core.errors import InputError, bullets
 from harness.core.machine import cores
+from harness.data.colour import channel_of, has_colour, is_image
 from harness.data.pack import Pack, write_pack
 from harness.registry.shipping import Shipped
 from harness.registry.sources import closure
@@ -59,6 +60,8 @@ class Pixels:
     hashes: np.ndarray
     """Each image's SHA-256, as 32 bytes."""
     preview: np.ndarray
+    coloured: np.ndarray
+    """For each image, whether it has three planes that differ."""
 
     @property
     def digest(self) -> str:
@@ -67,9 +70,9 @@ class Pixels:
 
 def load_pixels(origin: Origin, cache: Cache) -> Pixels:
     entry = cache.get("pixels", origin.key, partial(_decode_all, origin, cache))
-    return Pixels(
-        Pack.of(entry), *(entry.meta[k] for k in ("records", "pages", "hashes", "preview"))
-    )
+    pack = Pack.of(entry, channels=3 if origin.channel == "colour" else 1)
+    names = ("records", "pages", "hashes", "preview", "coloured")
+    return Pixels(pack, *(entry.meta[name] for name in names))
 
 
 def pixel_hash(image: np.ndarray) -> bytes:
@@ -111,14 +114,17 @@ def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any
             needed += sum(header.height * header.width * header.bits // 8 for header in headers)
     if any(origin.paths):
         cache.discard("pixels", origin.key.partition("-")[0] + "-*")
-    cache.require_room(needed)
+    cache.require_room(3 * needed if origin.channel == "colour" else needed)
 
     def decode(record: int, page: int) -> tuple[np.ndarray, bytes]:
         path = origin.paths[record]
-        image = render(record) if render and not path else read_image(path, origin.channel, page)
+        if render and not path:
+            image = channel_of(render(record), origin.channel)
+        else:
+            image = read_image(path, origin.channel, page)
         return image, pixel_hash(image)
 
-    hashes, previews = bytearray(), list[np.ndarray]()
+    hashes, previews, coloured = bytearray(), list[np.ndarray](), list[bool]()
 
     def images() -> Iterator[np.ndarray]:
         for future in _in_threads(partial(decode, *item) for item in wanted):
@@ -128,8 +134,9 @@ def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any
                 problems.append(str(error))
             if not problems:
                 hashes.extend(hashed)
+                coloured.append(has_colour(image))
                 if not previews:
-                    previews.append(_preview(image))
+                    previews.append(_preview(channel_of(image, "grey")))
                 yield image
 
     index = write_pack(stream, images())
@@ -140,7 +147,8 @@ def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any
         )
     records, pages = np.array(wanted).T
     table = np.frombuffer(hashes, np.uint8).reshape(-1, 32)
-    return index | {"records": records, "pages": pages, "hashes": table, "preview": previews[0]}
+    index |= {"records": records, "pages": pages, "hashes": table}
+    return index | {"preview": previews[0], "coloured": np.array(coloured)}
 
 
 def _renderer(dataset: Dataset) -> Callable[[int], np.ndarray]:
@@ -148,10 +156,10 @@ def _renderer(dataset: Dataset) -> Callable[[int], np.ndarray]:
 
     def render(index: int) -> np.ndarray:
         image = np.asarray(dataset.render(records[index]))
-        if image.ndim != 2 or not image.size or image.dtype not in (np.uint8, np.uint16):
+        if not is_image(image):
             raise InputError(
                 f"{records[index].name}: {dataset.name}.render gave {image.dtype} {image.shape}; "
-                "it must return a 2-D uint8 or uint16 array"
+                "it must return a uint8 or uint16 array of (height, width) or (3, height, width)"
             )
         return image
 

@@ -4,6 +4,8 @@ import csv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from harness.core.dataset import Dataset, Record
 from harness.core.errors import InputError
 from harness.core.machine import cores
@@ -14,7 +16,7 @@ MARK = "SIMULATED.txt"
 
 
 def write_simulation(dataset: Dataset, label: str, folder: Path) -> int:
-    from PIL import Image
+    from imagecodecs import png_encode
 
     records = listing_of(dataset.records()).records
     if not dataset.simulated or any(record.path for record in records):
@@ -29,7 +31,9 @@ def write_simulation(dataset: Dataset, label: str, folder: Path) -> int:
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"The image name '{record.name}' leads out of {folder}.")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(dataset.render(record)).save(folder / name, compress_level=1)
+        image = dataset.render(record)
+        interleaved = np.ascontiguousarray(np.moveaxis(image, 0, -1) if image.ndim == 3 else image)
+        (folder / name).write_bytes(png_encode(interleaved, level=1))
         known = {"group": record.group, "time": record.time and record.time.isoformat()}
         row = {"path": name, "label": record.label, **known, **record.columns}
         return {column: value for column, value in row.items() if value}

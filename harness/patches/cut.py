@@ -27,6 +27,15 @@ class DoesNotFit(Inapplicable):
 
 
 @dataclass(frozen=True)
+class ColourSource:
+    """The colour version of a dataset's images."""
+
+    origin: Origin
+    content: str
+    """The digest that its pixels must have."""
+
+
+@dataclass(frozen=True)
 class Cut:
     """The recipe for a set of patches."""
 
@@ -37,10 +46,20 @@ class Cut:
     seed: int
     core: str
     """The digest of the core's own code."""
+    colour: ColourSource | None = None
+    """The images to cut in place of `origin`'s, on which the patcher is still placed."""
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.colour else 1
 
     @property
     def layout_key(self) -> str:
         return short(self.content, self.patcher and (self.patcher.key, self.seed), self.core)
+
+    @property
+    def patches_key(self) -> str:
+        return short(self.layout_key, self.colour.content) if self.colour else self.layout_key
 
 
 @dataclass(frozen=True)
@@ -76,11 +95,17 @@ class Layouts:
         return Placed(corners, height, width, tuple(self.mirrored.tolist()))
 
 
-def pixels_of(cut: Cut, cache: Cache) -> Pixels:
-    pixels = load_pixels(cut.origin, cache)
-    if pixels.digest != cut.content:
+def pixels_of(source: Cut | ColourSource, cache: Cache) -> Pixels:
+    """Of a cut, the single planes that its patcher sees."""
+    pixels = load_pixels(source.origin, cache)
+    if pixels.digest != source.content:
         raise RuntimeError("the images here are not those that the run began with; run again")
     return pixels
+
+
+def images_of(cut: Cut, cache: Cache) -> Pack:
+    """The images that the patches are cut from."""
+    return pixels_of(cut.colour or cut, cache).pack
 
 
 def load_layouts(cut: Cut, cache: Cache) -> Layouts:
@@ -91,17 +116,18 @@ def load_samples(cut: Cut, cache: Cache, *, jointly: bool, owner: str) -> Sample
     """Every sample, or else every patch. `owner` is the digest of the code that will read them."""
     layouts = load_layouts(cut, cache)
     slots = layouts.slots if jointly else 1
-    key = cut.layout_key
+    key = cut.patches_key
 
     def patches() -> Iterator[np.ndarray]:
-        images = pixels_of(cut, cache).pack
+        images = images_of(cut, cache)
         for index in range(len(images)):
             yield cut_image(images.image(index), layouts.of(index))
 
     if layouts.whole:
-        pack, key = pixels_of(cut, cache).pack, short(cut.content, cut.core)
+        pack, key = images_of(cut, cache), short((cut.colour or cut).content, cut.core)
     else:
-        pack = Pack.of(cache.get("patches", key, lambda out: write_pack(out, patches())), slots)
+        entry = cache.get("patches", key, lambda out: write_pack(out, patches()))
+        pack = Pack.of(entry, slots, cut.channels)
     rows, positions = np.arange(len(pack)), layouts.corners.reshape(-1, slots, 2)
     features = CachedFeatures(Samples(pack, rows, positions), cache, short(key, slots, owner))
     return Samples(pack, rows, positions, features)

@@ -22,7 +22,7 @@ class CachedFeatures:
 
     @cached_property
     def _bounds(self) -> np.ndarray:
-        sizes = self.every._source.shapes.prod(axis=1)
+        sizes = self.every._source.shapes.prod(axis=1) * self.every.channels
         _, firsts = np.unique((sizes.cumsum() - sizes) // BATCH_PIXELS, return_index=True)
         return np.append(firsts, len(sizes))
 

@@ -52,18 +52,21 @@ def place(patcher: Patcher | None, image: np.ndarray, seed: int, pixel_hash: byt
 
 
 def cut_image(image: np.ndarray, placed: Placed) -> np.ndarray:
-    """Pixels of shape (samples, slots, height, width)."""
-    windows = np.lib.stride_tricks.sliding_window_view(image, (placed.height, placed.width))
+    """Pixels of (samples, slots, height, width), or (samples, slots, 3, height, width)."""
+    size = (placed.height, placed.width)
+    windows = np.lib.stride_tricks.sliding_window_view(image, size, axis=(-2, -1))
+    windows = np.moveaxis(windows, (-4, -3), (0, 1))
     patches = windows[placed.corners[..., 0], placed.corners[..., 1]]
     for slot in placed.mirrored:
-        patches[:, slot] = patches[:, slot, :, ::-1]
+        patches[:, slot] = patches[:, slot, ..., ::-1]
     return patches
 
 
 def samples_of(image: np.ndarray, placed: Placed, *, jointly: bool) -> Samples:
     """What a method is handed of one image that is in memory."""
     slots = placed.corners.shape[1] if jointly else 1
-    pixels = cut_image(image, placed).reshape(-1, slots, placed.height, placed.width)
+    patches = cut_image(image, placed)
+    pixels = patches.reshape(-1, slots, *patches.shape[2:])
     return Samples(
         ArraySource(pixels), np.arange(len(pixels)), placed.corners.reshape(-1, slots, 2)
     )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness.core.digest import short
@@ -70,16 +70,19 @@ def configure(
     """`code` is the method's. Raises `Inapplicable` when the method cannot run on these patches."""
     grid, first_repeat = expansion.grid, [split.digest for split in splits if split.repeat == 1]
     protocol = grid.chosen_protocol().record(len(first_repeat))
+    colour = data.colour if method.uses_colour else None
+    channel = (colour or data).origin.channel
+    patches = replace(patches, cut=replace(patches.cut, colour=colour))
     workload = workload_of(data, patches, method, splits, device)
     cost, precision = method.cost(workload), method.precision_on(workload)
     shipped = Shipped.of(method, code)
     part = part_of(method, shipped)
-    settings = [protocol.settings, grid.seed, grid.channel]
+    settings = [protocol.settings, grid.seed, channel]
     # Later repeats may be added to the same result, so `Store.missing` checks their splits.
     key = short(
         first_repeat,
         [data.content, data.simulated, data.part.params, settings, device, precision],
-        [patches.part.name, patches.cut.layout_key],
+        [patches.part.name, patches.cut.patches_key],
         [method.name, Shipped.of(method.canonical(workload), code).key],
     )
     asked = [(each.name, each.params) for each in (patches.part, part)]
@@ -95,7 +98,8 @@ def configure(
         grouping=data.grouping,
         group_by=grid.group_by,
         label_by=grid.label_by,
-        channel=grid.channel,
+        channel=channel,
+        colour_digest=colour.content if colour else "",
         protocol=protocol,
         seed=grid.seed,
         device=device,

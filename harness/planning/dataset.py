@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from harness.core.channel import single_plane
 from harness.core.component import Component
 from harness.core.dataset import Dataset
 from harness.core.digest import short
@@ -21,6 +22,8 @@ from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.related.groups import find_groups, separate_files
 from harness.data.simulate import MARK
+from harness.patches.cut import ColourSource
+from harness.planning.colour import colour_note, refuse_grey_classes
 from harness.planning.grid.schema import Grid
 from harness.planning.grid.spec import ComponentSpec, label_of
 from harness.registry.shipping import Shipped
@@ -50,6 +53,9 @@ class LoadedDataset:
     """Where the groups come from, and what was joined and why."""
     simulated: bool
     patcher_defaults: dict[str, Any]
+    colour: ColourSource | None = None
+    """Under `--channel colour`, unless no image has any. `origin` and `pixels` are then grey."""
+    colour_note: str = ""
 
     @property
     def crops(self) -> bool:
@@ -94,12 +100,8 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
             raise InputError(f"The dataset {part.label} failed: {error!r}") from error
     if grid.label_by is not None:
         identity = [identity, grid.label_by]
-    origin = Origin.of(listing.records, shipped, grid.channel)
-    if pool.cache.find("pixels", origin.key) is None:
-        [(_, fault)] = pool.run([Task(_decode, origin)])
-        if isinstance(fault, Fault):
-            raise InputError(f"{part.label}: {fault.error}")
-    pixels = load_pixels(origin, pool.cache)
+    origin = Origin.of(listing.records, shipped, single_plane(grid.channel))
+    pixels = _decoded(origin, part, pool)
     if grid.chosen_protocol().grouped:
         # A simulator that states its groups knows which of its images are related.
         known = simulated and shipped is not None and listing.grouping != UNGROUPED
@@ -108,9 +110,10 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
     else:
         groups = separate_files(listing, pixels)
     catalogue = catalogue_of(listing, pixels, groups, grid.order)
-    return LoadedDataset(
+    data = LoadedDataset(
         part, identity, listing, origin, pixels, catalogue, groups.description, simulated, defaults
     )
+    return _with_colour(data, pool) if grid.channel == "colour" else data
 
 
 def refuse_leaky_crops(data: LoadedDataset, grid: Grid) -> None:
@@ -132,6 +135,22 @@ def advice_on_groups(data: LoadedDataset) -> Iterator[None]:
         if advice := grouping_advice(data.listing):
             raise InputError(f"{data.part.label} has too few groups. {advice}") from None
         raise
+
+
+def _with_colour(data: LoadedDataset, pool: LocalPool) -> LoadedDataset:
+    origin = Origin.of(data.listing.records, data.origin.plugin, "colour")
+    pixels = _decoded(origin, data.part, pool)
+    refuse_grey_classes(data.part.label, pixels.coloured, data.catalogue)
+    source = ColourSource(origin, pixels.digest) if pixels.coloured.any() else None
+    return replace(data, colour=source, colour_note=colour_note(pixels.coloured))
+
+
+def _decoded(origin: Origin, part: Part, pool: LocalPool) -> Pixels:
+    if pool.cache.find("pixels", origin.key) is None:
+        [(_, fault)] = pool.run([Task(_decode, origin)])
+        if isinstance(fault, Fault):
+            raise InputError(f"{part.label}: {fault.error}")
+    return load_pixels(origin, pool.cache)
 
 
 def _decode(origin: Origin, place: Place) -> None:

@@ -40,9 +40,9 @@ def new_disk(schedule: Schedule, cache: Cache) -> int:
     for each in (each for each, count in schedule.remaining() if count):
         layouts, pack, cut = each.patches.layouts, each.data.pixels.pack, each.patches.cut
         needs[each.setup.key] = each.cost.disk
-        if not layouts.whole and not cache.holds("patches", cut.layout_key):
+        if not layouts.whole and not cache.holds("patches", cut.patches_key):
             pixels = layouts.slots * int(layouts.counts @ layouts.sizes.prod(axis=1))
-            needs[cut.layout_key] = pixels * pack.bits // 8
+            needs[cut.patches_key] = cut.channels * pixels * pack.bits // 8
     return sum(needs.values())
 
 
@@ -102,6 +102,7 @@ def _about_data(first: Configuration) -> list[RenderableType]:
     setup, catalogue, pack = first.setup, first.data.catalogue, first.data.pixels.pack
     sizes = np.unique(pack.shapes, axis=0)
     shape = f"{sizes[0, 2]}x{sizes[0, 1]} px" if len(sizes) == 1 else f"{len(sizes)} sizes"
+    channel = (first.data.colour or first.data).origin.channel
     kind = "ordered classes" if catalogue.ordered else "classes"
     counts = zip(catalogue.classes, np.bincount(catalogue.labels), strict=True)
     classes = ", ".join(f"{name} ({count:,})" for name, count in counts)
@@ -113,12 +114,14 @@ def _about_data(first: Configuration) -> list[RenderableType]:
         Text(
             visible(setup.dataset.label) + (" (simulated data)" if setup.simulated else ""), "bold"
         ),
-        f"  {len(catalogue.names):,} images ({shape}, {pack.bits}-bit, {setup.channel})",
+        f"  {len(catalogue.names):,} images ({shape}, {pack.bits}-bit, {channel})",
         f"  {len(catalogue.classes)} {kind}: {classes}",
         f"  {len(catalogue.group_names):,} groups: {visible(setup.grouping)}",
         f"  {setup.protocol}, seed {setup.seed}; the first fold has {len(split.train):,} training"
         f"{withheld} and {len(split.test):,} test images",
     ]
+    if first.data.colour_note:
+        lines.append(f"  {first.data.colour_note}")
     if left_out := first.data.listing.left_out:
         names = bullets([f"  {visible(name)}" for name in left_out], most=20)
         lines.append(f"  Left out (not an image, in no class or not in the manifest):{names}")
@@ -133,9 +136,10 @@ def _table(configurations: list[Configuration], schedule: Schedule) -> Table:
     columns = (*names, *(Column(name, justify="right") for name in numbers))
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for each in configurations:
+        method = each.setup.method.label + each.setup.colour_mark
         table.add_row(
             each.setup.patcher.label,
-            each.setup.method.label + (" (GPU)" if each.setup.device == "cuda" else ""),
+            method + (" (GPU)" if each.setup.device == "cuda" else ""),
             f"{each.workload.train_samples:,}",
             f"{schedule.unfinished[each.setup.key]}/{len(each.splits)}",
             duration(schedule.estimates.fold(each)),

@@ -46,6 +46,7 @@ def workload_of(
         shortest_side=int(layouts.sizes.min()),
         bits=data.pixels.pack.bits,
         device=device,
+        channels=patches.cut.channels,
     )
 
 

@@ -26,7 +26,7 @@ def paragraph(ranking: Ranking) -> str:
     sentences = [
         f"The {dataset} {ranking.name} has {len(catalogue.labels):,} images in {len(counts)} "
         f"{kind} ({classes}) and {ranking.entries[0].row['groups']:,} groups ({setup.grouping}), "
-        f"read from the {setup.channel} channel.",
+        f"{_channels(ranking)}.",
         f"The protocol was {ranking.protocol}{exceptions}, stratified by class, with seed "
         f"{setup.seed}.",
         _separation(ranking),
@@ -82,6 +82,14 @@ def _withholding(ranking: Ranking) -> list[str]:
     ]
 
 
+def _channels(ranking: Ranking) -> str:
+    if "colour" not in ranking.channels:
+        return f"read from the {ranking.channels[0]} channel"
+    if ranking.channels == ["colour"]:
+        return "read in colour, with the groups and patch positions found in grey"
+    return "read in colour or in grey as each name says, with the same groups, folds and patches"
+
+
 def _separation(ranking: Ranking) -> str:
     """What the splits keep apart."""
     if not ranking.first.setup.protocol.grouped:
@@ -104,6 +112,8 @@ def environment(ranking: Ranking) -> dict[str, str]:
     folds = [fold for entry in ranking.scored for fold in entry.result.folds]
     setup = ranking.first.setup
     data = {"dataset digest": setup.dataset_digest, "dataset parameters": _params(setup.dataset)}
+    colour = sorted({entry.result.setup.colour_digest for entry in ranking.entries} - {""})
+    data["colour digest"] = ", ".join(colour)
     found = data | environments(folds)
     return {name: value for name, value in found.items() if value}
 

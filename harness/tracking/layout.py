@@ -118,6 +118,8 @@ def params(result: Result) -> dict[str, str]:
     }
     if setup.label_by is not None:
         values["label_by"] = setup.label_by
+    if setup.colour_digest:
+        values["colour_digest"] = setup.colour_digest
     for kind in "dataset", "patcher", "method":
         part = getattr(setup, kind)
         values |= {f"{kind}.{name}": value for name, value in part.params.items()}
@@ -244,7 +246,9 @@ def fold_tags(setup: Setup, outcome: FoldOutcome) -> dict[str, str]:
 
 def _name(setup: Setup) -> str:
     """The method comes first, since tables cut long names short."""
-    return f"{setup.method.label} | {setup.patcher.label} | {setup.dataset.label}"
+    return (
+        f"{setup.method.label}{setup.colour_mark} | {setup.patcher.label} | {setup.dataset.label}"
+    )
 
 
 def _environment(*folds: Fold) -> dict[str, str]:

@@ -59,6 +59,8 @@ def audit(
                 "withholds classes. Audit it with a k-fold or a hold-out."
             )
         subject = planner.one()
+        if subject.setup.channel == "colour":
+            raise InputError("The audit alters grey images only. Audit it with --channel grey.")
         schedule = Schedule([subject], store, pool)
         fits = (1 + permutations) * subject.setup.protocol.per_repeat
         console.print(plan_summary(Plan([subject]), schedule, pool, store.cache))

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from harness.commands.authoring import data_checks, method_checks
 from harness.commands.authoring.rule import CheckFailed
 from harness.core.component import Component
 from harness.core.errors import InputError
+from harness.core.method import Method
 from harness.planning.grid.spec import ComponentSpec, component_specs, label_of, name_of
 from harness.registry.registry import AXES, Registry
 
@@ -24,15 +24,20 @@ class Check:
     """One rule of the contract, for one component."""
 
     component: Component
-    rule: Callable[[Any], None]
+    rule: Callable[..., None]
+    in_colour: bool = False
 
     def __str__(self) -> str:
-        return f"{label_of(self.component)} {self.rule.__name__}"
+        name = f"{label_of(self.component)} {self.rule.__name__}"
+        return f"{name} in colour" if self.in_colour else name
 
     def run(self) -> None:
         """Raise an `AssertionError` that says how to fix it, unless the rule holds."""
         try:
-            self.rule(self.component)
+            if self.in_colour:
+                self.rule(self.component, channels=3)
+            else:
+                self.rule(self.component)
         except CheckFailed:
             raise
         except Exception as error:
@@ -44,7 +49,13 @@ def checks(
 ) -> list[Check]:
     """For every component and variant in a plugin file, or for one by name, class or instance."""
     components = [target] if isinstance(target, Component) else _components(target, plugins)
-    return [Check(each, rule) for each in components for rule in _RULES[AXES[each.kind]]]
+    found = []
+    for each in components:
+        rules = _RULES[AXES[each.kind]]
+        found += [Check(each, rule) for rule in rules]
+        if isinstance(each, Method) and each.uses_colour:
+            found += [Check(each, rule, in_colour=True) for rule in rules]
+    return found
 
 
 def _components(target: str | Path | type[Component], plugins: Sequence[Path]) -> list[Component]:

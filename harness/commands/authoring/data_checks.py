@@ -9,6 +9,7 @@ from harness.commands.authoring.rule import require
 from harness.core.dataset import Dataset, Record
 from harness.core.errors import Inapplicable
 from harness.core.patcher import Patcher
+from harness.data.colour import is_image
 from harness.data.decode import read_image
 from harness.data.listing import listing_of
 from harness.patches.layout import Placed, place
@@ -47,15 +48,15 @@ def records(dataset: Dataset) -> None:
 
 
 def pixels(dataset: Dataset) -> None:
-    """Its images are 2-D, 8 or 16 bits deep, and the same in whatever order they are read."""
+    """Its images are grey or colour, of 8 or 16 bits, and the same in any order of reading."""
     every = listing_of(dataset.records()).records
     chosen = every[:: -(-len(every) // MOST_IMAGES)]
     images = [_read(dataset, record) for record in chosen]
     for record, image in zip(chosen[::-1], images[::-1], strict=True):
         require(
-            image.ndim == 2 and image.size and image.dtype in (np.uint8, np.uint16),
+            is_image(image),
             f"{record.name} is {image.dtype} with shape {image.shape}",
-            "return a 2-D uint8 or uint16 array from render",
+            "return a uint8 or uint16 array of (height, width) or (3, height, width) from render",
         )
         require(
             np.array_equal(image, _read(dataset, record)),

@@ -23,18 +23,18 @@ CLASSES, TRAIN, TEST = 3, 48, 90
 SIDES = (32, 48, 64, 128, 256)
 
 
-def scores(method: Method) -> None:
+def scores(method: Method, channels: int = 1) -> None:
     """Valid shapes and finite scores, also for blank, saturated and 16-bit patches."""
-    pixels, labels = _toy(method, TRAIN, 0)
+    pixels, labels = _toy(method, channels, TRAIN, 0)
     flat = np.stack([np.zeros_like(pixels[0]), np.full_like(pixels[0], 255)])
     for scale in (np.uint8(1), np.uint16(257)):
         fitted = _fit(method, pixels * scale, labels)
-        _score(method, fitted, np.concatenate([_toy(method, 6, 1)[0], flat]) * scale)
+        _score(method, fitted, np.concatenate([_toy(method, channels, 6, 1)[0], flat]) * scale)
 
 
-def seed(method: Method) -> None:
+def seed(method: Method, channels: int = 1) -> None:
     """The same seed gives the same result."""
-    train, (test, _) = _toy(method, TRAIN, 0), _toy(method, 12, 1)
+    train, (test, _) = _toy(method, channels, TRAIN, 0), _toy(method, channels, 12, 1)
     first, second = (_score(method, _fit(method, *train), test) for _ in range(2))
     require(
         np.array_equal(first, second),
@@ -43,9 +43,10 @@ def seed(method: Method) -> None:
     )
 
 
-def batch(method: Method) -> None:
+def batch(method: Method, channels: int = 1) -> None:
     """A sample's score does not depend on the rest of its batch."""
-    fitted, (test, _) = _fit(method, *_toy(method, TRAIN, 0)), _toy(method, 12, 1)
+    fitted = _fit(method, *_toy(method, channels, TRAIN, 0))
+    test, _ = _toy(method, channels, 12, 1)
     together = _score(method, fitted, test)
     alone = np.concatenate([_score(method, fitted, test[[i]]) for i in range(len(test))])
     require(
@@ -55,9 +56,10 @@ def batch(method: Method) -> None:
     )
 
 
-def saving(method: Method) -> None:
+def saving(method: Method, channels: int = 1) -> None:
     """It gives the same scores after being saved, and loaded in a new process."""
-    fitted, (test, _) = _fit(method, *_toy(method, TRAIN, 0)), _toy(method, 12, 1)
+    fitted = _fit(method, *_toy(method, channels, TRAIN, 0))
+    test, _ = _toy(method, channels, 12, 1)
     fix = "return from fit everything that score needs, best as a dict of arrays"
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -74,14 +76,15 @@ def saving(method: Method) -> None:
     require(_close(_score(method, fitted, test), again), "Its scores change after loading", fix)
 
 
-def chance(method: Method) -> None:
+def chance(method: Method, channels: int = 1) -> None:
     """It is at chance on shuffled labels, and its answers follow the labels that it was given."""
     from scipy.stats import binom
 
     low, high = binom.interval(0.99, TEST, 1 / CLASSES)
 
     def hits(draw: int, *, shuffled: bool) -> int:
-        (train, taught), (test, truth) = _toy(method, TRAIN, draw), _toy(method, TEST, draw + 1)
+        train, taught = _toy(method, channels, TRAIN, draw)
+        test, truth = _toy(method, channels, TEST, draw + 1)
         if shuffled:
             rng = np.random.default_rng(draw)
             train, test = rng.permutation(train), rng.permutation(test)
@@ -101,26 +104,30 @@ def chance(method: Method) -> None:
     )
 
 
-CHECKS: list[Callable[[Any], None]] = [scores, seed, batch, saving, chance]
+CHECKS: list[Callable[..., None]] = [scores, seed, batch, saving, chance]
 
 
-def _toy(method: Method, count: int, draw: int) -> tuple[np.ndarray, np.ndarray]:
+def _toy(method: Method, channels: int, count: int, draw: int) -> tuple[np.ndarray, np.ndarray]:
     """Class by class. They differ in brightness, noise, a fixed pattern and hot pixels."""
     slots = 2 if method.reads() == "slots" else 1
-    side = _side(method, slots)
+    side = _side(method, slots, channels)
     labels = np.arange(count) * CLASSES // count
     rng, fixed = np.random.default_rng(draw), np.random.default_rng(99)
     marks = fixed.normal(0, 2, (CLASSES, slots, side, side))
     marks += 60 * (fixed.random(marks.shape) < 0.003).cumsum(axis=0)
     level = labels[:, None, None, None]
     noise = rng.normal(0, 2.0 + level, (count, slots, side, side))
-    return (90 + 20 * level + marks[labels] + noise).clip(0, 255).astype(np.uint8), labels
+    pixels = 90 + 20 * level + marks[labels] + noise
+    if channels == 3:
+        pixels = pixels[:, :, None] + rng.normal(0, 1, (count, slots, 3, side, side))
+    return pixels.clip(0, 255).astype(np.uint8), labels
 
 
-def _side(method: Method, slots: int) -> int:
+def _side(method: Method, slots: int, channels: int) -> int:
     for side in SIDES:
+        workload = Workload(TRAIN, TEST, TRAIN, slots, side, side, CLASSES, slots)
         try:
-            method.cost(Workload(TRAIN, TEST, TRAIN, slots, side, side, CLASSES, slots))
+            method.cost(replace(workload, channels=channels))
         except Inapplicable as error:
             reason = error
         else:

@@ -27,7 +27,15 @@ def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
         yield
 
 
-def construct(build: Builder, shape: Shape, classes: int, context: Context) -> nn.Module:
+def input_shape(shape: Shape, channels: int) -> Shape:
+    """A network takes the channels of its slots along one axis."""
+    slots, height, width = shape
+    return slots * channels, height, width
+
+
+def construct(
+    build: Builder, shape: Shape, classes: int, context: Context, channels: int = 1
+) -> nn.Module:
     """The plugin's network on the context's device, with its lazy layers sized."""
     precision.reset()
     with seeded(context.seed):
@@ -35,7 +43,7 @@ def construct(build: Builder, shape: Shape, classes: int, context: Context) -> n
         precision.reset()
         if any(map(nn.parameter.is_lazy, network.parameters())):
             with torch.no_grad():
-                network.eval()(torch.zeros(1, *shape))
+                network.eval()(torch.zeros(1, *input_shape(shape, channels)))
     for layer in network.modules():
         if isinstance(layer, FusedSequential | WideLinear):
             layer.threads = context.threads

@@ -21,27 +21,37 @@ def draw(samples: Samples, most: int) -> Samples:
     return samples[np.sort(np.random.default_rng(0).permutation(len(samples))[:most])]
 
 
+def planes(pixels: np.ndarray) -> np.ndarray:
+    """As a network takes them: (samples, slots x channels, height, width)."""
+    return pixels.reshape(len(pixels), -1, *pixels.shape[-2:])
+
+
 def calibration_samples(samples: Samples, device: str) -> Tensor:
     """Up to 64 samples, as far as they fit in a few megapixels."""
-    most = min(max(STATISTICS_PIXELS // int(np.prod(samples.shape[1:])), 1), 64)
-    return torch.from_numpy(draw(samples, most).pixels()).to(device)
+    size = samples.channels * int(np.prod(samples.shape[1:]))
+    most = min(max(STATISTICS_PIXELS // size, 1), 64)
+    return torch.from_numpy(planes(draw(samples, most).pixels())).to(device)
 
 
 def mean_and_spread(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Each slot's mean and standard deviation, from a fixed draw when there are many samples."""
+    """Each plane's mean and standard deviation, from a fixed draw when there are many samples.
+
+    A slot's channels share one deviation, so that what is grey cancels in their differences.
+    """
     _, slots, height, width = samples.shape
     drawn = draw(samples, max(256, STATISTICS_PIXELS // (slots * height * width)))
-    sums = np.zeros((2, slots))
-    for pixels in drawn.batches():
+    sums = np.zeros((2, slots * samples.channels))
+    for pixels in map(planes, drawn.batches()):
         sums[0] += pixels.sum((0, 2, 3), dtype=np.uint64)
         sums[1] += np.square(pixels, dtype=np.uint32).sum((0, 2, 3), dtype=np.uint64)
     mean, square = sums / (len(drawn) * height * width)
+    variance = (square - mean**2).reshape(slots, -1).mean(axis=1).repeat(samples.channels)
     # A flat slot gets a unit of half a grey level, not of zero.
-    return mean, np.sqrt(np.maximum(square - mean**2, 0.25))
+    return mean, np.sqrt(np.maximum(variance, 0.25))
 
 
 class Scaling(NamedTuple):
-    """A network sees (pixel - offset) / unit. Both have the shape (slots or 1, 1, 1)."""
+    """A network sees (pixel - offset) / unit. Both have the shape (planes or 1, 1, 1)."""
 
     offset: Tensor
     unit: Tensor
@@ -67,14 +77,14 @@ class TrainingPixels:
     def __init__(self, samples: Samples, device: str) -> None:
         self.samples, self.device = samples, device
         self.resident = None
-        if np.prod(samples.shape) <= RESIDENT_PIXELS:
-            self.resident = torch.from_numpy(samples.pixels()).to(device)
+        if samples.channels * np.prod(samples.shape) <= RESIDENT_PIXELS:
+            self.resident = torch.from_numpy(planes(samples.pixels())).to(device)
 
     def batches(self, rows: np.ndarray, count: int) -> Iterator[Tensor]:
         """Those rows in order, in so many near-equal parts."""
         if self.resident is None:
             for part in np.array_split(rows, count):
-                yield torch.from_numpy(self.samples[part].pixels()).to(self.device)
+                yield torch.from_numpy(planes(self.samples[part].pixels())).to(self.device)
             return
         # As bytes, since not every device can index unsigned 16-bit integers.
         stored = self.resident.contiguous().view(torch.uint8)

@@ -30,4 +30,5 @@ class Model(Trainable):
         return fitted.arrays()
 
     def restore(self, saved: dict[str, Any], context: Context) -> Fitted:
-        return Fitted.of_arrays(self.build, saved, context)
+        channels = saved.get("channels", 1)  # Release 0.2.0 had no colour.
+        return Fitted.of_arrays(self._builder(channels), saved, context, channels)

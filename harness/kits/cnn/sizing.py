@@ -7,7 +7,7 @@ from torch import nn
 from harness.core.errors import Inapplicable
 from harness.core.method import Context, Cost, Workload
 from harness.kits.cnn import blocks, feed
-from harness.kits.cnn.building import construct, seeded
+from harness.kits.cnn.building import construct, input_shape, seeded
 from harness.kits.cnn.sgd import is_short_fit
 from harness.kits.cnn.tracing import ForwardWork, LargeWeightsOnMeta, trace
 from harness.kits.cnn.trainable import Trainable
@@ -23,11 +23,12 @@ def measure(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWor
     if not workload.uniform:
         raise Inapplicable("the images differ in size; cut them with a patcher such as tiles")
     shape = (workload.slots, workload.height, workload.width)
+    build = model._builder(workload.channels)
     try:
         with seeded(0):
             with LargeWeightsOnMeta():
-                network = model.build(*shape, workload.classes)
-            return network, trace(network, shape)
+                network = build(*shape, workload.classes)
+            return network, trace(network, input_shape(shape, workload.channels))
     except RuntimeError as error:
         if "meta" not in str(error).lower():
             raise Inapplicable(
@@ -36,7 +37,7 @@ def measure(model: Trainable, workload: Workload) -> tuple[nn.Module, ForwardWor
             ) from error
     # The network reads values, which meta tensors lack. Assume a small network's work.
     pixels = workload.sample_pixels
-    network = construct(model.build, shape, workload.classes, Context())
+    network = construct(build, shape, workload.classes, Context(), workload.channels)
     return network, ForwardWork(2000 * pixels, 64 * pixels, 20)
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from harness.core.component import Kind
 from harness.core.method import Method, Training, Workload
 from harness.kits.cnn import feed, precision
+from harness.kits.cnn.building import Builder
 from harness.kits.cnn.sgd import SGD
 
 
@@ -45,10 +46,17 @@ class Trainable(Method):
         Torch's generator is seeded for it. Raise `Inapplicable` when the patches do not suit.
         """
 
+    def build_colour(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
+        """As `build`, from (batch, 3 * slots, height, width): each slot's red, green and blue."""
+        return self.build(3 * slots, height, width, classes)
+
+    def _builder(self, channels: int) -> Builder:
+        return self.build_colour if channels == 3 else self.build
+
     def scaling(self, train: Training) -> tuple[Any, Any]:
         """The offset and the unit of the input: a network sees (pixel - offset) / unit.
 
-        Each is a number, or an array with one for each slot.
+        Each is a number, or an array with one for each input plane.
         """
         return feed.mean_and_spread(train.samples)
 

@@ -19,8 +19,8 @@ from harness.kits.cnn.trainable import Trainable
 
 def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     _, slots, height, width = train.samples.shape
-    shape = (slots, height, width)
-    network = construct(model.build, shape, train.classes, context)
+    shape, channels = (slots, height, width), train.samples.channels
+    network = construct(model._builder(channels), shape, train.classes, context, channels)
     bits = 8 * train.samples[:1].pixels().itemsize
     arithmetic = model._arithmetic(bits, context.device)
     context.log.note(precision=arithmetic)
@@ -31,7 +31,7 @@ def fit(model: Trainable, train: Training, context: Context) -> Fitted:
     batch = model.batch_size(int(np.unique(train.cuts, return_counts=True)[1].max()))
     with seeded(context.seed + 2, context.device), torch.no_grad():
         model.calibrate(network, scaling(feed.calibration_samples(train.samples, context.device)))
-    fitted = Fitted(network, shape, train.classes, scaling, batch, context.device)
+    fitted = Fitted(network, shape, train.classes, scaling, batch, context.device, channels)
 
     # Torch's idle threads spin, and would hold up the kernels' own.
     threads = 1 if all_compiled(network) else torch.get_num_threads()

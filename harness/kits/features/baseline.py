@@ -9,7 +9,16 @@ from pydantic import PositiveInt, field_validator
 from harness.core.errors import Inapplicable, InputError, suggest
 from harness.core.method import Context, Cost, Log, Method, Training, Workload
 from harness.core.samples import Samples
-from harness.kits.features import estimate, estimators, inner, nystroem, scaling, svm, tuning
+from harness.kits.features import (
+    colour,
+    estimate,
+    estimators,
+    inner,
+    nystroem,
+    scaling,
+    svm,
+    tuning,
+)
 from harness.kits.features.kernel import scale_gamma
 from harness.kits.features.selection import Fusion, check_criterion
 
@@ -46,6 +55,19 @@ class FeatureBaseline(Method):
         """A name for each column of `extract`. Without them, the columns are numbered."""
         return []
 
+    def extract_colour(self, patches: np.ndarray) -> np.ndarray:
+        """As `extract`, from (n, 3, height, width), for a baseline that sets `uses_colour`.
+
+        By default, `extract` of red, green and blue, and of red and blue less green.
+        """
+        return np.hstack([self.extract(plane) for plane in colour.planes(patches)])
+
+    def colour_feature_names(self) -> list[str]:
+        """A name for each column of `extract_colour`. Override the two together."""
+        if type(self).extract_colour is not FeatureBaseline.extract_colour:
+            return []
+        return [f"{plane}_{name}" for plane in colour.PLANES for name in self.feature_names()]
+
     def classifier(self, seed: int) -> Any:
         """Override this to return a scikit-learn classifier, which replaces the tuned SVM."""
         return None
@@ -72,7 +94,7 @@ class FeatureBaseline(Method):
 
     def cost(self, workload: Workload) -> Cost:
         self._require_size(workload.shortest_side or min(workload.height, workload.width))
-        named = len(self.feature_names())
+        named = len(self._names(workload.channels))
         features = named or UNNAMED_FEATURES
         samples = workload.train_samples + workload.test_samples
         seconds = estimate.seconds(workload, features, self.tune)
@@ -97,7 +119,7 @@ class FeatureBaseline(Method):
             fusion = Fusion(x, train.labels, train.groups, self.criterion, classifier, rng)
             kept = fusion.select(fusion.best_size() if self.keep == "auto" else self.keep)
             x, state = x.take(kept, axis=1), {key: value[kept] for key, value in state.items()}
-            names = self.feature_names() or [f"feature_{column}" for column in range(width)]
+            names = self._names(train.samples.channels) or [f"feature_{i}" for i in range(width)]
             context.log.tally("selected_features", [names[column] for column in state["columns"]])
         context.log.note(features=x.shape[1])
         if classifier is not None and x.shape[1]:
@@ -127,6 +149,9 @@ class FeatureBaseline(Method):
         own = self.model_dump_json(exclude=set(FeatureBaseline.model_fields))
         return samples.features(self._extract_checked, f"extract {own}")
 
+    def _names(self, channels: int) -> list[str]:
+        return self.colour_feature_names() if channels == 3 else self.feature_names()
+
     def _require_size(self, side: int) -> None:
         if side < self.min_size:
             raise Inapplicable(
@@ -135,22 +160,26 @@ class FeatureBaseline(Method):
             )
 
     def _extract_checked(self, batch: np.ndarray) -> np.ndarray:
-        self._require_size(min(batch.shape[2:]))
-        x, names = np.asarray(self.extract(batch[:, 0])), self.feature_names()
+        self._require_size(min(batch.shape[-2:]))
+        extract, naming = self.extract, self.feature_names
+        if batch.ndim == 5:
+            extract, naming = self.extract_colour, self.colour_feature_names
+        x, names = np.asarray(extract(batch[:, 0])), naming()
+        returned = f"{self.name}: `{extract.__name__}` returned"
         if x.ndim != 2 or len(x) != len(batch) or not x.size or x.dtype.kind not in "biuf":
             raise InputError(
-                f"{self.name}: `extract` returned {x.dtype} of shape {x.shape} for {len(batch)} "
-                f"patches. Return real numbers of shape ({len(batch)}, features)."
+                f"{returned} {x.dtype} of shape {x.shape} for {len(batch)} patches. "
+                f"Return real numbers of shape ({len(batch)}, features)."
             )
         if names and len(names) != x.shape[1]:
             raise InputError(
-                f"{self.name}: `extract` returned {x.shape[1]} features, but `feature_names` has "
-                f"{len(names)}. Give one name for each column."
+                f"{returned} {x.shape[1]} features, but `{naming.__name__}` has {len(names)}. "
+                "Give one name for each column."
             )
         if not np.isfinite(x).all():
             column = int(np.isfinite(x).all(axis=0).argmin())
             raise InputError(
-                f"{self.name}: `extract` returned NaN or infinity for feature "
+                f"{returned} NaN or infinity for feature "
                 f"{names[column] if names else column}. Every feature must be finite, also on a "
                 "blank patch: look for a division by zero or a logarithm of it."
             )

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from harness.core.channel import Channel
+from harness.core.channel import channel_named
 from harness.core.component import Component
 from harness.core.errors import InputError, suggest
 from harness.planning.grid.schema import Block, Grid, ProtocolSettings, load_grid
@@ -42,8 +42,9 @@ class Request:
             grid, base = Grid(blocks=[Block(methods=["*"])]), Path()
         else:
             grid, base = load_grid(str(self.grid or "quick"))
+        if self.channel is not None:
+            channel_named(self.channel, "--channel")
         choices = {
-            "channel": get_args(Channel),
             "device": ("auto", "cpu", "cuda"),
             "protocol": get_args(ProtocolSettings.model_fields["kind"].annotation),
         }

@@ -13,7 +13,7 @@ from pydantic import (
     field_validator,
 )
 
-from harness.core.channel import Channel
+from harness.core.channel import Channel, respelt
 from harness.core.errors import InputError, suggest
 from harness.core.settings_file import load_settings
 from harness.core.spelling import key_form
@@ -111,6 +111,11 @@ class Grid(_Strict):
             if key_form(kind) == key_form(given):
                 return {"kind": kind}
         raise ValueError(f"there is no such protocol. {suggest(given, kinds)}")
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _in_either_spelling(cls, name: Any) -> Any:
+        return respelt(name) if isinstance(name, str) else name
 
     @field_validator("budget")
     @classmethod
