@@ -12,7 +12,7 @@ from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
 from harness.data.colour import channel_of, has_colour
-from harness.data.decode import probe, read_image
+from harness.data.decode import probe_pages, read_image
 from harness.data.files import image_files
 from harness.data.pack import widen
 from harness.data.pixels import pixel_hash
@@ -48,7 +48,7 @@ class Predictor:
         answers, refusals = [], []
         for path in image_files(paths):
             try:
-                pages = len(probe(path))
+                pages = len(probe_pages(path))
             except InputError as error:
                 refusals.append(str(error))
                 continue

@@ -17,13 +17,16 @@ LUMA = (19595, 38470, 7471)
 
 Piece = tuple[int, int, np.ndarray]
 """The top and left of some samples, and the samples as (rows, columns, components)."""
+Model = Literal["grey", "inverted", "RGB", "CMYK", "palette"]
+MODELS: dict[int, Model] = {1: "grey", 3: "RGB", 4: "CMYK"}
+"""By the number of components, without opacity."""
 
 
 @dataclass(frozen=True)
 class Colours:
     """What the components of a pixel mean."""
 
-    model: Literal["grey", "inverted", "RGB", "CMYK", "palette"]
+    model: Model
     peak: int
     """The largest value that a component, or a palette's entry, can take."""
     alpha: int | None = None
@@ -31,6 +34,21 @@ class Colours:
     premultiplied: bool = False
     palette: np.ndarray | None = None
     """(entries, 3)."""
+
+    @classmethod
+    def of(cls, components: int, peak: int) -> "Colours":
+        """Grey or RGB, followed by opacity if the components are even in number."""
+        alpha = None if components % 2 else components - 1
+        return cls("RGB" if components > 2 else "grey", peak, alpha)
+
+    @property
+    def bits(self) -> int:
+        return 16 if self.peak > 255 else 8
+
+    @property
+    def mode(self) -> str:
+        mode = "bilevel" if self.peak == 1 else self.model
+        return mode if self.alpha is None else f"{mode}+alpha"
 
 
 def band_rows(header: Header) -> Iterator[tuple[int, int]]:

@@ -3,43 +3,58 @@
 import logging
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import version
 from os import PathLike, fspath
 from os.path import splitext
-from traceback import walk_tb
 from typing import BinaryIO, Protocol
 
 import numpy as np
 
 from harness.core.channel import Channel, channel_named
-from harness.core.errors import InputError
+from harness.core.errors import InputError, bullets
+from harness.data.failures import explained
 from harness.data.header import Header as Header
 from harness.data.header import Unreadable, unsupported
 from harness.data.suffixes import RAW
 
 SIGNATURES = re.compile(
-    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pnm>P[1-6][\s#])"
-    rb"|(?P<pillow>\xff\xd8\xff|BM|GIF8|RIFF....WEBP)",
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<pnm>P[1-6][\s#])"
+    rb"|(?P<raw>II\*\0....CR\x02|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx )"
+    rb"|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<pillow>BM|GIF8|RIFF....WEBP)"
+    rb"|(?P<jpeg2000>\0\0\0\x0cjP  |\xff\x4f\xff\x51)|(?P<fits>SIMPLE  =)"
+    rb"|(?P<heif>....ftyp(?:he[iv][cxms]|m[is]f1))|(?P<pdf>.*?%PDF-)",
     re.DOTALL,
 )
 """Each group is named after its module in `formats`. A file's content decides, not its name."""
-DECODERS = {"PIL": "pillow", "imagecodecs": "imagecodecs", "tifffile": "tifffile"}
-"""Each library's module and package."""
-PROGRAM_ERRORS = (AttributeError, NameError, TypeError)
+SIGNATURE_BYTES = 1024
+"""A PDF's may come anywhere in these."""
 
 
 class Reader(Protocol):
-    def headers(self, file: BinaryIO) -> list[Header]: ...
+    def headers(self, file: BinaryIO) -> Sequence[Header | Unreadable]: ...
     def read(self, file: BinaryIO, channel: Channel, page: int) -> np.ndarray: ...
 
 
 def probe(path: str | PathLike[str]) -> list[Header]:
     """Describe each page of a file without decoding it. A thumbnail is no page."""
+    pages = probe_pages(path)
+    if refusals := [str(page) for page in pages if isinstance(page, InputError)]:
+        if len(refusals) == 1:
+            raise InputError(refusals[0])
+        causes = [refusal.removeprefix(f"{path}: ") for refusal in refusals]
+        raise InputError(
+            f"{path}: {len(causes):,} of its {len(pages):,} pages cannot be read:{bullets(causes)}"
+        )
+    return [page for page in pages if isinstance(page, Header)]
+
+
+def probe_pages(path: str | PathLike[str]) -> list[Header | InputError]:
+    """As `probe`, but a refused page of a PDF gives its error and leaves the others usable."""
     with _opened(path) as (reader, file):
-        return reader.headers(file)
+        pages = reader.headers(file)
+    return [page if isinstance(page, Header) else InputError(f"{path}: {page}") for page in pages]
 
 
 def read_image(path: str | PathLike[str], channel: str = "grey", page: int = 0) -> np.ndarray:
@@ -57,62 +72,56 @@ def _opened(path: str | PathLike[str]) -> Iterator[tuple[Reader, BinaryIO]]:
     """The open file and its reader. Whatever goes wrong with them becomes an `InputError`."""
     _reading.now = True
     try:
-        with open(path, "rb") as file:  # noqa: PTH123  A Path costs a tenth of a small image.
-            start = file.read(12)
-            if not start:
-                raise Unreadable("the file is empty; copy it again from its source")
-            if splitext(fspath(path))[1].lower() in RAW:  # noqa: PTH122
-                raise unsupported("a camera's raw file")
-            if (match := SIGNATURES.match(start)) is None:
-                raise unsupported("a file that is not TIFF, PNG, JPEG, BMP, PNM, GIF or WebP")
+        # A Path costs a tenth of a small image.
+        with explained(f"{path}: "), open(path, "rb") as file:  # noqa: PTH123
+            name = _format(file.read(SIGNATURE_BYTES), splitext(fspath(path))[1])  # noqa: PTH122
             file.seek(0)
-            yield _reader(match.lastgroup), file
+            yield _reader(name), file
     except Unreadable as error:
-        raise InputError(f"{path}: {error}") from None
-    except MemoryError:
-        raise InputError(f"{path}: there is not enough free memory to decode it") from None
-    except ImportError:
-        raise
-    except Exception as error:
-        raise InputError(f"{path}: {_cause(error)}") from error
+        raise InputError(str(error)) from error.__cause__
     finally:
         _reading.now = False
 
 
-def _cause(error: Exception) -> str:
-    """A file is called damaged only when a decoder itself objects to its data."""
-    if isinstance(error, OSError) and error.errno:
-        return f"cannot be opened: {error.strerror}"
-    if isinstance(error, NotImplementedError):
-        return str(unsupported(f"this kind of file ({error})"))
-    *_, (frame, _) = walk_tb(error.__traceback__)
-    # Compiled decoders leave no frame, but have error classes of their own.
-    modules = frame.f_globals.get("__name__", ""), type(error).__module__
-    by_decoder = any(module.partition(".")[0] in DECODERS for module in modules)
-    if by_decoder and not isinstance(error, PROGRAM_ERRORS):
-        return f"the file is damaged or truncated ({error}); copy it again from its source"
-    versions = ", ".join(f"{name} {version(name)}" for name in DECODERS.values())
-    return (
-        f"the reader failed with {type(error).__name__}: {error}. If other programs open the "
-        f"file, the fault is in harness or its libraries ({versions}): reinstall forensic-harness "
-        "in a new environment, and report the error if it remains"
-    )
+def _format(start: bytes, suffix: str) -> str:
+    if not start:
+        raise Unreadable("the file is empty; copy it again from its source")
+    name = match.lastgroup if (match := SIGNATURES.match(start)) else None
+    if name in ("tiff", None) and suffix.lower() in RAW:
+        return "raw"
+    if name is None:
+        raise unsupported(
+            "a file that is not TIFF, PNG, JPEG, PDF, JPEG 2000, HEIC, FITS, camera raw, BMP, PNM, "
+            "GIF or WebP"
+        )
+    return name
 
 
 @cache
-def _reader(name: str | None) -> Reader:
+def _reader(name: str) -> Reader:
     """Loaded on first use, so that a folder of PNGs does not wait for tifffile."""
-    if name == "tiff":
-        from harness.data.formats import tiff
-
-        return tiff
-    if name == "pillow":
-        from harness.data.formats import pillow
-
-        return pillow
-    from harness.data.formats import png, pnm
-
-    return png if name == "png" else pnm
+    match name:
+        case "png":
+            from harness.data.formats import png as reader
+        case "jpeg":
+            from harness.data.formats import jpeg as reader
+        case "tiff":
+            from harness.data.formats import tiff as reader
+        case "pdf":
+            from harness.data.formats import pdf as reader
+        case "jpeg2000":
+            from harness.data.formats import jpeg2000 as reader
+        case "heif":
+            from harness.data.formats import heif as reader
+        case "fits":
+            from harness.data.formats import fits as reader
+        case "raw":
+            from harness.data.formats import raw as reader
+        case "pnm":
+            from harness.data.formats import pnm as reader
+        case _:
+            from harness.data.formats import pillow as reader
+    return reader
 
 
 def _outside_our_reads(record: logging.LogRecord) -> bool:
@@ -121,5 +130,5 @@ def _outside_our_reads(record: logging.LogRecord) -> bool:
 
 
 _reading = threading.local()
-for _library in ("imagecodecs", "tifffile"):
+for _library in ("imagecodecs", "pikepdf._core", "tifffile"):
     logging.getLogger(_library).addFilter(_outside_our_reads)

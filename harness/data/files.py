@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harness.core.errors import InputError, bullets
-from harness.data.suffixes import NOT_IMAGES, READABLE, REFUSED
+from harness.data.suffixes import NOT_IMAGES, PREFERENCE, REFUSED
 
 MAX_IMAGES = 2_000_000
 _SYSTEM_NAME = re.compile(
@@ -88,14 +88,16 @@ def _items(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[Folder
         else:
             stem, _, ending = entry.name.lower().rpartition(".")
             files[path] = stem, f".{ending.strip()}"  # A plain README gets `.readme`.
-    readable = {stem for stem, suffix in files.values() if suffix in READABLE}
+    best: dict[str, int] = {}
+    for stem, suffix in files.values():
+        if suffix in PREFERENCE and suffix not in REFUSED:
+            best[stem] = min(PREFERENCE[suffix], best.get(stem, PREFERENCE[suffix]))
     for path, (stem, suffix) in files.items():
-        yield FolderItem(record_name(prefix + path.name), path, _kind(suffix, stem in readable))
+        yield FolderItem(record_name(prefix + path.name), path, _kind(suffix, best.get(stem)))
 
 
-def _kind(suffix: str, has_readable_copy: bool) -> FileKind:
-    if suffix in READABLE:
-        return "image"
-    if suffix in NOT_IMAGES or has_readable_copy:
+def _kind(suffix: str, best: int | None) -> FileKind:
+    """`best` is the lowest rank among the readable files of the same name."""
+    if suffix in NOT_IMAGES or (best is not None and PREFERENCE.get(suffix) != best):
         return "other"
-    return "image" if suffix in REFUSED else "unknown"
+    return "image" if suffix in PREFERENCE else "unknown"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MAX_PIXELS = 1_000_000_000
 """An A4 page at 2400 dpi has 557 million."""
+MAX_PAGES = 10_000
 
 
 class Unreadable(Exception):
@@ -47,6 +48,11 @@ def truncated() -> Unreadable:
 
 def unsupported(what: str) -> Unreadable:
     return Unreadable(f"{what} cannot be read; save it as an 8- or 16-bit TIFF or PNG")
+
+
+def require_few_pages(count: int) -> None:
+    if count > MAX_PAGES:
+        raise Unreadable(f"{count:,} pages are past the limit of {MAX_PAGES:,}; split the file")
 
 
 def require_page(page: int, count: int) -> None:

@@ -1,15 +1,26 @@
 """The endings of files, in lower case."""
 
-READABLE = frozenset(
+COMMON = frozenset(
     {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".dib", ".gif", ".webp"}
     | {".pbm", ".pgm", ".ppm", ".pnm"}
 )
+FURTHER = frozenset(
+    {".pdf", ".mpo", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"}
+    | {".fits", ".fit", ".fts"}
+)
 RAW = frozenset(
-    {".dng", ".nef", ".nrw", ".cr2", ".cr3", ".arw", ".orf", ".raf", ".rw2", ".pef", ".srw"}
+    {".nef", ".nrw", ".cr2", ".cr3", ".crw", ".arw", ".sr2", ".srf", ".orf", ".raf", ".rw2"}
+    | {".rwl", ".pef", ".srw", ".3fr", ".iiq", ".erf", ".kdc", ".dcr", ".mrw", ".mos"}
 )
 """Most of these are TIFF files, in which a TIFF reader would find only the preview."""
-REFUSED = RAW | {".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".psd", ".exr", ".fits", ".pcx"}
+REFUSED = frozenset({".avif", ".jxl", ".psd", ".exr", ".pcx", ".x3f"})
 """Images that cannot be read. They are listed, so that each is refused by name."""
+PREFERENCE = {
+    suffix: rank
+    for rank, suffixes in enumerate([COMMON, FURTHER, RAW | {".dng"}, REFUSED])
+    for suffix in suffixes
+}
+"""Of an image saved in several forms, as `a.jpg` and `a.nef`, those of the lowest rank are used."""
 NOT_IMAGES = frozenset(
     {".txt", ".md", ".rst", ".log", ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".doc", ".docx"}
     | {".json", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".ini", ".html", ".tex", ".bib"}

@@ -15,27 +15,13 @@ from PIL import Image, ImageFile
 from harness import InputError, read_image
 from harness.data.decode import probe
 from harness.data.formats import tiff
+from support.images import check, refusal
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(0, 256, (37, 50), np.uint8)
 RGB = RNG.integers(0, 256, (37, 50, 3), np.uint8)
 LUMA = np.asarray(Image.fromarray(RGB).convert("L"))
 DEEP = np.array([[0, 256, 32768, 65535]], np.uint16)
-
-
-def check(path, expected, **options):
-    image = read_image(path, **options)
-    header = probe(path)[options.get("page", 0)]
-    np.testing.assert_array_equal(image, expected, strict=True)
-    assert image.flags.c_contiguous and image.dtype.isnative
-    assert (header.height, header.width, header.bits) == (*image.shape, 8 * image.itemsize)
-
-
-def refusal(call, path):
-    with pytest.raises(InputError) as caught:
-        call(path)
-    assert str(path) in str(caught.value)
-    return str(caught.value).removeprefix(str(path))
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -265,15 +251,14 @@ def test_a_library_that_lacks_a_function_is_not_blamed_on_the_file(tmp_path, mon
 
 @pytest.mark.parametrize("call", [probe, read_image])
 def test_unsupported_files_are_refused_with_their_cause(tmp_path, call):
-    tifffile.imwrite(tmp_path / "float.tif", GREY.astype(np.float32))
-    tifffile.imwrite(tmp_path / "wide.tif", GREY.astype(np.uint32))
+    tifffile.imwrite(tmp_path / "complex.tif", GREY.astype(np.complex64))
     tifffile.imwrite(tmp_path / "lab.tif", RGB, photometric="cielab")
     tifffile.imwrite(tmp_path / "raw.NEF", RGB)
     Image.fromarray(GREY).save(
         tmp_path / "film.png", save_all=True, append_images=[Image.fromarray(~GREY)]
     )
     (tmp_path / "text.png").write_text("<html>")
-    causes = {"float.tif": "floating-point", "wide.tif": "32 bits", "lab.tif": "CIELAB"}
+    causes = {"complex.tif": "complex", "lab.tif": "CIELAB"}
     causes |= {"raw.NEF": "raw", "film.png": "animated", "text.png": "not TIFF"}
     for name, cause in (causes | {"absent.png": "No such file"}).items():
         assert cause in refusal(call, tmp_path / name)

@@ -42,7 +42,7 @@ def test_subfolders_are_classes_and_junk_is_not(workdir):
     assert listing.left_out == ("a/x.NEF", "notes/readme.txt", "overview.png")
 
 
-@pytest.mark.parametrize("name", ["x.HIF", "x.fts", "x.MPO", "x.pdf", "p1/x.0001", "x"])
+@pytest.mark.parametrize("name", ["x.xcf", "x.MOV", "p1/x.0001", "x"])
 def test_a_class_of_unknown_files_is_refused(tmp_path, name):
     with pytest.raises(
         InputError, match=rf"no file that ends like an image.*\n  c \(holds c/{name}"
@@ -51,8 +51,8 @@ def test_a_class_of_unknown_files_is_refused(tmp_path, name):
 
 
 def test_unknown_files_and_empty_classes_are_named(tmp_path):
-    (tree(tmp_path, "a/x.png", "a/y.HIF", "b/x.png") / "c").mkdir()
-    assert list_records(tmp_path).left_out == ("a/y.HIF", "c/")
+    (tree(tmp_path, "a/x.png", "a/y.xcf", "b/x.png") / "c").mkdir()
+    assert list_records(tmp_path).left_out == ("a/y.xcf", "c/")
 
 
 @pytest.mark.parametrize("name", ["c", "a/page2", "a/y.png"])
@@ -84,8 +84,17 @@ def test_unlabelled_test_images_are_named_and_one_class_may_be_called_test(tmp_p
     assert class_order(listing)[0] == ("reference", "test")
 
 
+@pytest.mark.parametrize("name", ["x.HIF", "x.fts", "x.MPO", "x.PDF", "x.jp2", "x.dng", "x.CR3"])
+def test_one_form_of_each_image_is_used(tmp_path, name):
+    listing = list_records(
+        tree(tmp_path, "a/x.jpg", f"a/{name}", f"b/{name}", "c/x.heic", "c/x.nef")
+    )
+    assert [record.name for record in listing.records] == ["a/x.jpg", f"b/{name}", "c/x.heic"]
+    assert listing.left_out == (f"a/{name}", "c/x.nef")
+
+
 def test_an_unreadable_kind_of_image_is_listed_so_as_to_be_refused(tmp_path):
-    assert len(list_records(tree(tmp_path, "a/x.png", "b/x.png", "b/y.heic")).records) == 3
+    assert len(list_records(tree(tmp_path, "a/x.png", "b/x.png", "b/y.avif")).records) == 3
 
 
 def test_deeper_folders_are_groups_across_classes(tmp_path):

@@ -119,11 +119,11 @@ def test_a_second_run_compares_nothing(pages, monkeypatch):
 
 def test_the_plan_and_the_report_say_what_was_joined_and_left_out(pages, workdir):
     write_families("data", [(page, page[::-1]) for page in pages[:4]])
-    (workdir / "data/A/x.HIF").touch()
+    (workdir / "data/A/x.xcf").touch()
     run = "run", "--data", "data", "--method", "majority", "--folds", 2, "--repeats", 1
     plan = " ".join(command(*run, "--dry-run").out.split())
     assert "4 groups" in plan and "8 images were joined" in plan
-    assert "Left out" in plan and "A/x.HIF" in plan
+    assert "Left out" in plan and "A/x.xcf" in plan
     assert command(*run).code == 0
     report = (workdir / "harness-report.html").read_text()
     assert "8 images were joined" in report

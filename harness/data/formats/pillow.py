@@ -1,4 +1,4 @@
-"""JPEG, BMP, GIF and WebP, which have 8 bits a sample, through Pillow."""
+"""BMP, GIF and WebP, which have 8 bits a sample, through Pillow."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -8,18 +8,14 @@ import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
 from PIL.ImageFile import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows
-from harness.data.formats.jpeg_tables import tables_digest
-from harness.data.formats.markers import require_end
 from harness.data.header import Header, dots_per_inch, require_page, truncated, unsupported
 
 # `Image.open` would apply Pillow's pixel limit, which can be lifted only for the whole process.
 OPENERS: dict[bytes, Callable[[BinaryIO], ImageFile]] = {
-    b"\xff\xd8": JpegImageFile,
     b"BM": BmpImageFile,
     b"GI": GifImageFile,
     b"RI": WebPImageFile,
@@ -36,7 +32,7 @@ def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
     image, header = _open(file)
     if image.has_transparency_data:
         mode, colours = "RGBA", Colours("RGB", 255, alpha=3)
-    elif channel == "grey" and image.mode != "CMYK":
+    elif channel == "grey":
         mode, colours = "L", Colours("grey", 255)  # Pillow's weights and rounding are ours.
     else:
         mode, colours = "RGB", Colours("RGB", 255)
@@ -47,11 +43,7 @@ def _open(file: BinaryIO) -> tuple[ImageFile, Header]:
     opener = OPENERS[file.read(2)]
     file.seek(0)
     image = opener(file)
-    tables = ""
-    if opener is JpegImageFile:
-        require_end(file, b"\xff\xd9")
-        tables = tables_digest(file, 0)
-    elif opener is BmpImageFile and image.tile[0].codec_name == "raw":
+    if opener is BmpImageFile and image.tile[0].codec_name == "raw":
         offset, (_, stride, _) = image.tile[0].offset, cast(tuple, image.tile[0].args)
         if file.seek(0, os.SEEK_END) < offset + stride * image.height:
             raise truncated()
@@ -59,7 +51,7 @@ def _open(file: BinaryIO) -> tuple[ImageFile, Header]:
         raise unsupported(f"an animated {image.format}")
     dpi = dots_per_inch(*image.info.get("dpi", (0, 0)))
     mode = MODES.get(image.mode, image.mode)
-    return image, Header(image.height, image.width, 8, str(image.format), mode, dpi, tables)
+    return image, Header(image.height, image.width, 8, str(image.format), mode, dpi)
 
 
 def _bands(image: ImageFile, header: Header, mode: str) -> Iterator[Piece]:

@@ -41,9 +41,7 @@ def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
     # libpng expands palettes, depths under 8 bits and transparent colours.
     samples = imagecodecs.png_decode(file.read())
     count = samples.shape[2] if samples.ndim == 3 else 1
-    alpha = None if count % 2 else count - 1
-    colours = Colours("RGB" if count > 2 else "grey", 2**header.bits - 1, alpha)
-    return flatten(samples, header, colours, channel)
+    return flatten(samples, header, Colours.of(count, 2**header.bits - 1), channel)
 
 
 def _take(file: BinaryIO, count: int) -> bytes:

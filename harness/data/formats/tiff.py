@@ -1,7 +1,8 @@
-"""TIFF, through tifffile, which gives the samples as stored."""
+"""TIFF and DNG, through tifffile, which gives the samples as stored."""
 
 import mmap
 import os
+import struct
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import BinaryIO
@@ -12,18 +13,19 @@ from tifffile import COMPRESSION, TIFF, TiffFile, TiffPage
 
 from harness.core.channel import Channel
 from harness.data.colour import Colours, Piece, assemble, band_rows, flatten
-from harness.data.formats.jpeg_tables import tables_digest
-from harness.data.formats.tiff_colours import colours_of
+from harness.data.formats.counts import whole_counts
+from harness.data.formats.jpeg_stream import tables_digest
+from harness.data.formats.tiff_colours import RAW_MODES, colours_of, holds_counts, needs_rgb_decoder
 from harness.data.header import (
     Header,
     Unreadable,
     dots_per_inch,
+    require_few_pages,
     require_page,
     truncated,
     unsupported,
 )
 
-MAX_PAGES = 10_000
 WHOLE_BYTES = 1 << 26
 """A larger page is converted as it is decoded, so that its samples are never all in memory."""
 FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
@@ -38,19 +40,19 @@ def headers(file: BinaryIO) -> list[Header]:
 
 def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
     with _open(file) as tiff:
-        stat = os.fstat(file.fileno())
-        indices = _known_pages(stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns)
-        if not indices or not page:
-            indices[:] = [real.index for real in _real_pages(tiff)]
-        require_page(page, len(indices))
-        stored = tiff.pages[indices[page]].aspage()
+        stored = _real_page(tiff, file, page)
         header, colours = _header(stored, file), colours_of(stored)
-        if stored.compression in FAX:
-            return flatten(_by_libtiff(file, indices[page]), header, colours, channel)
-        if stored.nbytes > WHOLE_BYTES and stored.shaped[0] == 1:
+        if stored.compression in FAX or needs_rgb_decoder(stored):
+            return flatten(_by_libtiff(file, stored), header, colours, channel)
+        plain = stored.shaped[0] == 1 and not holds_counts(stored) and not _is_raw(stored)
+        if stored.nbytes > WHOLE_BYTES and plain:
             return _by_pieces(stored, header, colours, channel)
         samples = stored.asarray(squeeze=False, maxworkers=1)[:, 0]
         samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
+        top, left, bottom, right = _active_area(stored)
+        samples = samples[top:bottom, left:right]
+        if holds_counts(stored):
+            samples = whole_counts(samples)
         return flatten(samples, header, colours, channel)
 
 
@@ -65,20 +67,54 @@ def _known_pages(*identity: int) -> list[int]:
     return []
 
 
+def _real_page(tiff: TiffFile, file: BinaryIO, page: int) -> TiffPage:
+    stat = os.fstat(file.fileno())
+    indices = _known_pages(stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns)
+    if indices and page and not tiff.pages.first.is_dng:
+        require_page(page, len(indices))
+        return tiff.pages[indices[page]].aspage()
+    pages = _real_pages(tiff)
+    indices[:] = [real.index for real in pages]
+    require_page(page, len(pages))
+    return pages[page]
+
+
 def _real_pages(tiff: TiffFile) -> list[TiffPage]:
     """Every page but thumbnails and masks."""
     count = len(tiff.pages)
-    if count > MAX_PAGES:
-        raise Unreadable(f"{count:,} pages are past the limit of {MAX_PAGES:,}; split the file")
+    require_few_pages(count)
     if not count or _chain_is_broken(tiff):
         raise truncated()
     pages = [page.aspage() for page in tiff.pages]
-    if pages[0].is_dng or (pages[0].is_reduced and pages[0].subifds):
-        raise unsupported("a raw file, whose first image is a preview,")
+    if pages[0].is_dng:
+        return _raw_pages(pages)
+    if pages[0].is_reduced and pages[0].subifds:
+        raise Unreadable(
+            "its first image is a preview, as in a camera's raw file; "
+            "give it the ending that the camera gave it, such as .nef or .arw"
+        )
     if pages[0].is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count:
         raise unsupported("an ImageJ stack without a directory for each page")
     # Some writers mark their only image as reduced.
     return [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+
+
+def _raw_pages(pages: list[TiffPage]) -> list[TiffPage]:
+    """A DNG's raw image is its first, or lies below a preview."""
+    below = [child.aspage() for page in pages for child in page.pages or ()]
+    if raw := [page for page in pages + below if _is_raw(page) and not page.subfiletype]:
+        return raw
+    raise Unreadable("the DNG holds previews but no raw image; copy it again from its source")
+
+
+def _is_raw(page: TiffPage) -> bool:
+    return page.photometric in RAW_MODES
+
+
+def _active_area(page: TiffPage) -> tuple[int, int, int, int]:
+    """Top, left, bottom and right, without a sensor's masked border."""
+    whole = 0, 0, page.imagelength, page.imagewidth
+    return page.tags.valueof("ActiveArea", whole) if _is_raw(page) else whole
 
 
 def _chain_is_broken(tiff: TiffFile) -> bool:
@@ -91,24 +127,23 @@ def _chain_is_broken(tiff: TiffFile) -> bool:
 
 def _header(page: TiffPage, file: BinaryIO) -> Header:
     colours = colours_of(page)
-    mode: str = "bilevel" if colours.peak == 1 else colours.model
-    if colours.alpha is not None:
-        mode += "+alpha"
     scale = INCHES.get(page.resolutionunit, 0.0) if "XResolution" in page.tags else 0.0
     dpi = dots_per_inch(*(dots * scale for dots in page.resolution)) if scale else None
     tables = ""
     if page.compression == COMPRESSION.JPEG:
-        shared = page.tags.get("JPEGTables")
-        tables = tables_digest(file, shared.valueoffset if shared else page.dataoffsets[0])
-    bits = 16 if colours.peak > 255 else 8
-    header = Header(page.imagelength, page.imagewidth, bits, "TIFF", mode, dpi, tables)
+        file.seek(page.dataoffsets[0])
+        tables = tables_digest(page.jpegtables or file.read(min(page.databytecounts[0], 1 << 16)))
+    top, left, bottom, right = _active_area(page)
+    kind = "DNG" if _is_raw(page) else "TIFF"
+    mode = RAW_MODES.get(page.photometric, colours.mode)
+    header = Header(bottom - top, right - left, colours.bits, kind, mode, dpi, tables)
     _check_data(page)
     return header
 
 
 def _check_data(page: TiffPage) -> None:
     known = page.compression in FAX or page.compression in TIFF.DECOMPRESSORS
-    if not known or page.compression == COMPRESSION.OJPEG:
+    if not known:
         name = getattr(page.compression, "name", page.compression)
         raise unsupported(f"a TIFF with {name} compression")
     offsets, counts = np.array(page.dataoffsets), np.array(page.databytecounts)
@@ -119,10 +154,14 @@ def _check_data(page: TiffPage) -> None:
         raise truncated()
 
 
-def _by_libtiff(file: BinaryIO, index: int) -> np.ndarray:
+def _by_libtiff(file: BinaryIO, page: TiffPage) -> np.ndarray:
     """tifffile's own fax decoder gives up partway down some valid pages, and leaves them white."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-        return imagecodecs.tiff_decode(contents, index=index)
+    as_rgb = needs_rgb_decoder(page)
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as contents:
+        # libtiff's RGB decoder would mirror the image as this tag says. The file is not changed.
+        if orientation := page.tags.get("Orientation"):
+            struct.pack_into(f"{page.parent.byteorder}H", contents, orientation.valueoffset, 1)
+        return imagecodecs.tiff_decode(contents, index=page.index, asrgb=as_rgb)
 
 
 def _by_pieces(page: TiffPage, header: Header, colours: Colours, channel: Channel) -> np.ndarray:

@@ -1,0 +1,36 @@
+"""A camera's raw file, through LibRaw: the sensor's values, undeveloped."""
+
+from typing import BinaryIO
+
+import numpy as np
+import rawpy
+
+from harness.core.channel import Channel
+from harness.data.colour import Colours, flatten
+from harness.data.header import Header, Unreadable, require_page
+
+
+def headers(file: BinaryIO) -> list[Header]:
+    with _open(file) as raw:
+        return [_header(raw)]
+
+
+def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
+    require_page(page, 1)
+    with _open(file) as raw:
+        header = _header(raw)
+        samples = raw.raw_image_visible.copy()  # LibRaw frees the original.
+    return flatten(samples, header, Colours("RGB" if samples.ndim == 3 else "grey", 65535), channel)
+
+
+def _open(file: BinaryIO) -> rawpy.RawPy:
+    try:
+        return rawpy.imread(file)
+    except rawpy.LibRawFileUnsupportedError:
+        raise Unreadable(
+            "LibRaw does not know it as a raw file; convert it to DNG, or correct its ending"
+        ) from None
+
+
+def _header(raw: rawpy.RawPy) -> Header:
+    return Header(raw.sizes.height, raw.sizes.width, 16, "camera raw", "undeveloped")
