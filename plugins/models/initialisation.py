@@ -30,9 +30,26 @@ def normalise_first_filters(first: nn.Conv2d, inputs: Tensor, power: float) -> N
     Otherwise the scene's brightness hides a trace of a few grey levels.
     """
     first.weight.sub_(first.weight.mean((1, 2, 3), keepdim=True))
+    _set_power(first, inputs, power, first.groups)
+
+
+@torch.no_grad()
+def normalise_colour_filters(first: nn.Conv2d, inputs: Tensor, power: float) -> None:
+    """The same for red, green and blue, with half of the filters blind to what is grey.
+
+    Otherwise the scene, which the channels share, hides a trace between them.
+    """
+    first.weight.sub_(first.weight.mean((2, 3), keepdim=True))
+    between_channels = first.weight[first.out_channels // 2 :]
+    between_channels.sub_(between_channels.mean(1, keepdim=True))
+    _set_power(first, inputs, power, 2)
+
+
+def _set_power(first: nn.Conv2d, inputs: Tensor, power: float, parts: int) -> None:
+    """The filters are scaled in so many equal parts."""
     # Without padding, whose edge would respond to brightness.
     maps = (nn.functional.conv2d(x, first.weight, groups=first.groups) for x in inputs.split(8))
     squares = torch.cat([each.square().mean((2, 3)) for each in maps])
-    found = squares.view(len(inputs), first.groups, -1).mean((0, 2))
+    found = squares.view(len(inputs), parts, -1).mean((0, 2))
     gain = (power / found).sqrt().clamp(max=MOST_GAIN)
-    first.weight.mul_(gain.repeat_interleave(first.out_channels // first.groups).view(-1, 1, 1, 1))
+    first.weight.mul_(gain.repeat_interleave(first.out_channels // parts).view(-1, 1, 1, 1))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import harness
 
 from .flatten import Flatten
-from .initialisation import draw, normalise_first_filters
+from .initialisation import draw, normalise_colour_filters, normalise_first_filters
 
 BLOCKS = [(32, nn.MaxPool2d), (32, nn.MaxPool2d), (64, nn.AvgPool2d)]
 STEADY_SQUARES = 16_384
@@ -21,6 +21,7 @@ class PrinterCnn(harness.Model):
 
     name = "printer-cnn"
     variants = ({"depth": 1}, {"depth": 2}, {"depth": 3})
+    uses_colour = True
 
     depth: int = Field(3, ge=1, le=3)
     """The number of blocks: the study's networks of 7, 10 and 13 layers."""
@@ -52,9 +53,8 @@ class PrinterCnn(harness.Model):
         return network.extend([Flatten(), harness.WideLinear(features, classes)])
 
     def calibrate(self, network: Any, inputs: Tensor) -> None:
-        normalise_first_filters(
-            network[0], inputs, min(2, STEADY_SQUARES / network[-1].in_features)
-        )
+        normalise = normalise_colour_filters if inputs.shape[1] == 3 else normalise_first_filters
+        normalise(network[0], inputs, min(2, STEADY_SQUARES / network[-1].in_features))
 
     def schedule(self, epoch: float) -> float:
         return 0.1 ** (epoch // self.drop_every)

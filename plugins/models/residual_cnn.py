@@ -26,6 +26,8 @@ WINDOW = 3
 SCORED_PIXELS = 1 << 18
 """At a time, unless one patch is larger."""
 REFIT_PIXELS = 1 << 26
+COLOUR_COST = 1.6
+"""Time and memory in colour over those in grey."""
 
 
 class ResidualCnn(harness.Model):
@@ -33,6 +35,7 @@ class ResidualCnn(harness.Model):
 
     name = "residual-cnn"
     bfloat16_safe = True
+    uses_colour = True
 
     epochs: int = Field(16, ge=1)
     """Passes over the training side, each with one or more random crops of every patch."""
@@ -52,12 +55,12 @@ class ResidualCnn(harness.Model):
     _architecture: Architecture = Architecture()
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        if min(height, width) < SMALLEST:
-            raise harness.Inapplicable(
-                f"residual-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
-                "raise the patcher's size"
-            )
+        _require_size(height, width)
         return Network(classes, self.intensity, self._architecture)
+
+    def build_colour(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
+        _require_size(height, width)
+        return Network(classes, self.intensity, self._architecture, colour=True)
 
     def scaling(self, train: harness.Training) -> tuple[float, float]:
         """The median level, and a small step between neighbours: the noise, not the content."""
@@ -87,7 +90,8 @@ class ResidualCnn(harness.Model):
 
     def cost(self, workload: harness.Workload) -> harness.Cost:
         super().cost(workload)  # Raises if the patches do not suit. Its estimate ignores crops.
-        height, width, pixels = workload.height, workload.width, workload.sample_pixels
+        height, width = workload.height, workload.width
+        pixels, extra = height * width, COLOUR_COST if workload.channels == 3 else 1
         shown = workload.train_samples
         if workload.strips:
             shown = workload.train_images * workload.patcher_slots
@@ -98,8 +102,9 @@ class ResidualCnn(harness.Model):
         training = self.epochs * shown * repeats * (6e-3 / batch + crop * per_pixel)
         scored = min(workload.train_samples * pixels, REFIT_PIXELS) + workload.test_samples * pixels
         held = workload.train_samples * repeats * math.prod(self._window(height, width))
-        memory = 4 * min(held, 1 << 28) + 160 * max(pixels, SCORED_PIXELS) + 400 * batch * crop
-        return harness.Cost(training + scored * 1e-7, memory + (128 << 20))
+        maps = 160 * max(pixels, SCORED_PIXELS) + 400 * batch * crop
+        memory = 4 * min(workload.channels * held, 1 << 28) + int(extra * maps)
+        return harness.Cost(extra * (training + scored * 1e-7), memory + (128 << 20))
 
     def fit(self, train: harness.Training, context: harness.Context) -> Any:
         _, slots, height, width = train.samples.shape
@@ -151,15 +156,23 @@ class ResidualCnn(harness.Model):
             lefts = _starts(patch[1], window[1], len(rows), generator).view(count, -1).numpy()
             cut = []
             for row in range(count):
-                pixels = train.samples[[row]].pixels()[0, 0]
-                views = np.lib.stride_tricks.sliding_window_view(pixels, window)
-                cut.append(views[tops[row], lefts[row]])
-            samples = harness.Samples.of(np.concatenate(cut))
+                [pixels] = train.samples[[row]].pixels()
+                for top, left in zip(tops[row], lefts[row], strict=True):
+                    cut.append(pixels[..., top : top + window[0], left : left + window[1]].copy())
+            samples = harness.Samples.of(np.stack(cut))
         withheld = train.validation
         if withheld is not None and len(withheld.labels):
             withheld = self._windows(withheld, 1, torch.Generator().manual_seed(0))
         columns = {key: getattr(train, key)[rows] for key in ("labels", "groups", "images", "cuts")}
         return replace(train, samples=samples, validation=withheld, **columns)
+
+
+def _require_size(height: int, width: int) -> None:
+    if min(height, width) < SMALLEST:
+        raise harness.Inapplicable(
+            f"residual-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
+            "raise the patcher's size"
+        )
 
 
 def _starts(side: int, part: int, count: int, generator: torch.Generator | None = None) -> Tensor:

@@ -1,6 +1,6 @@
 """The layers of `residual-cnn`: fixed residual filters, a few convolutions, global pooling."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,10 @@ RESIDUALS = [(kernel, knee) for knee in (2, 16) for kernel in (_ACROSS, _DOWN, _
 """Each filter in eighths, with the response at which it is half saturated. The knees are powers
 of two, so that bfloat16 holds the weights exactly."""
 LEVELS = [(_LEVEL, 2), (_LEVEL, 32)]
+GREY = (0.25, 0.5, 0.25)
+COLOUR_DIFFERENCES = [(1, -1, 0), (0, -1, 1)]
+"""Weights on red, green and blue, again powers of two. Only the residuals of the differences are
+taken: their levels are the colours of the scene."""
 CONVOLUTIONS = [(3, 2), (1, 1), (3, 2), (3, 1), (3, 2), (1, 1)]
 """The kernel's side and the stride of each."""
 
@@ -32,10 +36,17 @@ class Residuals(nn.Module):
 
     kernels: Tensor
 
-    def __init__(self, intensity: bool) -> None:
+    def __init__(self, intensity: bool, colour: bool) -> None:
         super().__init__()
-        bank = RESIDUALS + LEVELS * intensity
-        kernels = [torch.tensor([kernel]) / (8 * knee) for kernel, knee in bank]
+        grey_bank = RESIDUALS + LEVELS if intensity else RESIDUALS
+        banks: list[tuple[tuple[float, ...], Any]] = [(GREY if colour else (1,), grey_bank)]
+        if colour:
+            banks += [(mix, RESIDUALS) for mix in COLOUR_DIFFERENCES]
+        kernels = [
+            torch.tensor(mix).view(-1, 1, 1) * torch.tensor(kernel) / (8 * knee)
+            for mix, bank in banks
+            for kernel, knee in bank
+        ]
         self.register_buffer("kernels", torch.stack(kernels))
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -65,9 +76,11 @@ class GlobalPooling(nn.Module):
 class Network(nn.Module):
     """Takes patches of any size."""
 
-    def __init__(self, classes: int, intensity: bool, architecture: Architecture) -> None:
+    def __init__(
+        self, classes: int, intensity: bool, architecture: Architecture, colour: bool = False
+    ) -> None:
         super().__init__()
-        residuals = Residuals(intensity)
+        residuals = Residuals(intensity, colour)
         self.features, maps = nn.Sequential(residuals), len(residuals.kernels)
         for out, (side, stride) in zip(architecture.widths, CONVOLUTIONS, strict=True):
             conv = nn.Conv2d(maps, out, side, stride, side // 2, bias=False)

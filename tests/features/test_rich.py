@@ -1,12 +1,13 @@
 """The residual co-occurrences against a plain loop."""
 
 from collections import Counter
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.signal import correlate2d
 
+from harness_plugins.baselines.features import rich_colour
 from harness_plugins.baselines.features.levels import to_levels
 from harness_plugins.baselines.features.rich import NAMES, rich
 
@@ -38,3 +39,21 @@ def test_rich_agrees_with_a_loop(patch):
         expected += pairs(votes, 0, 1, 4)
     assert len(expected) == len(set(NAMES))
     assert_allclose(rich(patch[None])[0], expected)
+
+
+def test_rich_colour_agrees_with_a_loop():
+    patch = np.random.default_rng(0).normal(128, [[[3]], [[6]], [[200]]], (3, 23, 19))
+    patch = patch.clip(0, 255).astype(np.uint8)
+    red, green, blue = patch.astype(int)
+    grey = np.rint(0.299 * red + 0.587 * green + 0.114 * blue).astype(int)
+    differences = [red - green, blue - green]
+    halves = [correlate2d(x, np.ones((2, 2), int), "valid")[::2, ::2] for x in differences]
+    expected = rich(grey[None].astype(np.uint8))[0].tolist()
+    for x, kernel, step in product(differences + halves, KERNELS, [(0, 1), (1, 0)]):
+        expected += pairs(correlate2d(x, kernel, "valid"), *step, 4)
+    for both, kernel in product(combinations([grey, *differences], 2), KERNELS):
+        rows = np.array([correlate2d(x, kernel, "valid").ravel() for x in both])
+        expected += pairs(rows, 1, 0, 4)
+    assert len(expected) == len(set(rich_colour.NAMES))
+    assert_allclose(rich_colour.rich_colour(patch[None])[0], expected)
+    assert_allclose(rich_colour.rich_colour(patch[None] * np.uint16(257))[0], expected)
