@@ -1,7 +1,10 @@
 from .commands.api import FoldsFailed as FoldsFailed
 from .commands.api import results as results
 from .commands.api import run as run
+from .commands.audit.api import audit as audit
 from .commands.authoring.checks import checks as checks
+from .commands.queries import compare as compare
+from .commands.queries import predictions as predictions
 from .core.dataset import Dataset as Dataset
 from .core.dataset import Record as Record
 from .core.errors import Inapplicable as Inapplicable

@@ -58,6 +58,21 @@ def comparisons(ranking: Ranking, most: int = MOST_PAIRED) -> list[Comparison]:
     return [found for pair in ordered if (found := ranking.compare(*pair))]
 
 
+def listed_pairs(ranking: Ranking, all_pairs: bool) -> list[Comparison]:
+    return comparisons(ranking, len(ranking.entries) if all_pairs else MOST_PAIRED)
+
+
+def pair_rows(found: Sequence[Ranking], all_pairs: bool) -> list[dict[str, Any]]:
+    return [comparison_row(pair) for each in found for pair in listed_pairs(each, all_pairs)]
+
+
+def unpaired_note(found: Sequence[Ranking], option: str) -> str | None:
+    """Says so if pairs are left out unless `option` is given."""
+    if all(len(ranking.scored) <= MOST_PAIRED for ranking in found):
+        return None
+    return f"Ranks below {MOST_PAIRED} are paired with the best alone; {option} lists the rest."
+
+
 def comparison_row(comparison: Comparison) -> dict[str, Any]:
     """Differences are fractions."""
     first, second = comparison.first.row, comparison.second.row

@@ -23,21 +23,17 @@ def compare(
 ) -> None:
     """Say which methods really differ, by paired tests on the same folds."""
     from harness.analysis import comparison
+    from harness.commands.queries import selected
     from harness.report.terminal import comparison_tables
-    from harness.store.results import Store
 
-    store = Store()
-    if not (stored := store.current()):
+    if not (chosen := selected(data or [], patcher or [], method or [])):
         err.print(NO_RESULTS)
         emit([], format)
         return
-    chosen = comparison.select(stored, data or [], patcher or [], method or [])
     rankings = comparison.paired_rankings(chosen)
     if format == Format.table:
         out.print(comparison_tables(rankings))
         return
-    most = len(chosen) if all_pairs else comparison.MOST_PAIRED
-    if any(len(ranking.scored) > most for ranking in rankings):
-        err.print(f"Ranks below {most} are paired with the best alone; --all-pairs lists the rest.")
-    pairs = [each for ranking in rankings for each in comparison.comparisons(ranking, most)]
-    emit([comparison.comparison_row(each) for each in pairs], format)
+    if not all_pairs and (left_out := comparison.unpaired_note(rankings, "--all-pairs")):
+        err.print(left_out)
+    emit(comparison.pair_rows(rankings, all_pairs), format)

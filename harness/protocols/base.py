@@ -28,6 +28,8 @@ class Protocol(BaseModel):
         "sample_accuracy",
         "period_error",
         "pair_order",
+        "macro_f1",
+        "auroc",
     )
     """Names from `harness.evaluation.metrics`. The first one decides the ranking."""
     cross_validates: ClassVar[bool] = False

@@ -2,12 +2,12 @@
 
 from harness.analysis.findings import interval_text, p_text
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
-from harness.evaluation.metrics import Metric, metrics_of
+from harness.evaluation.metrics import Metric, main_metrics, metrics_of
 
 
-def ranking_columns(ranking: Ranking) -> dict[str, list[str]]:
+def ranking_columns(ranking: Ranking, *, brief: bool = False) -> dict[str, list[str]]:
     """By heading, a text for each entry. The ranking metric and its interval come first."""
-    first, *others = metrics_of(ranking.first)
+    first, *others = main_metrics(ranking.first) if brief else metrics_of(ranking.first)
     entries = ranking.entries
     columns = {first.title: [_number(entry, first) for entry in entries]}
     columns["95% interval"] = [_interval(entry) for entry in entries]
@@ -29,16 +29,24 @@ def comparison_columns(comparison: Comparison) -> dict[str, str]:
     }
 
 
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:.1f}"
+
+
+def percent_range(low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{percent(low)}-{percent(high)}"
+
+
 def _number(entry: RankedResult, metric: Metric) -> str:
     if (value := entry.row[metric.name]) is None:
         return "-"
-    return f"{100 * value:.1f}" if metric.percent else f"{value:.2f}"
+    return percent(value) if metric.percent else f"{value:.2f}"
 
 
 def _interval(entry: RankedResult) -> str:
     if not entry.result.folds:
         return "-"
-    return f"{100 * entry.interval.low:.1f}-{100 * entry.interval.high:.1f}"
+    return percent_range(entry.interval.low, entry.interval.high)
 
 
 def _seconds(value: float | None) -> str:

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from harness.analysis.classes import class_rows
 from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.devices import device_rows
 from harness.analysis.export import Rows, to_csv, to_latex
@@ -69,6 +70,7 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
         "ranking": [entry.row for entry in ranking.entries],
         "pairs": [comparison_row(each) for each in comparisons(ranking)],
         "confusion": [_of(e) | row for e in classified for row in _confusion_rows(e)],
+        "classes": [_of(e) | row for e in classified for row in class_rows(e.result)],
         "devices": [_of(e) | row for e in by_device for row in device_rows(e.result)],
         "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
         "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],

@@ -19,6 +19,7 @@ from harness.evaluation.metrics import withholds_classes
 from harness.report import REPORT_MARKER, methods, tables
 from harness.report.boxplots import box_plots
 from harness.report.charts import charts
+from harness.report.classes import class_plots, class_tables
 from harness.report.columns import ranking_columns
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
@@ -56,7 +57,8 @@ def write_report(results: Sequence[Result], path: Path, *, figures: bool = True)
 
 
 def plots(ranking: Ranking) -> list[Plot]:
-    return [*box_plots(ranking), *withheld_plots(ranking), *charts(ranking), *maps(ranking)]
+    drawers = box_plots, class_plots, withheld_plots, charts, maps
+    return [plot for draw in drawers for plot in draw(ranking)]
 
 
 def _base64(content: bytes) -> str:
@@ -82,6 +84,7 @@ def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
         "plots": [(plot, _base64(plot.render("svg", ranking))) for plot in drawn],
         "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
         "devices": device_tables(ranking),
+        "classes": class_tables(ranking),
         "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
         "failed": failed,
         "methods": methods.paragraph(ranking),

@@ -71,7 +71,7 @@ def _ranking_table(ranking: Ranking) -> Table:
     # One column of words wraps far better at 80 characters than two.
     patchers = {entry.result.setup.patcher.label for entry in ranking.entries}
     words = f"method, on {visible(patchers.pop())}" if len(patchers) == 1 else "method on patcher"
-    columns = ranking_columns(ranking)
+    columns = ranking_columns(ranking, brief=True)
     table = _table(words, columns)
     for entry, *numbers in zip(ranking.entries, *columns.values(), strict=True):
         name = Text(entry.name)

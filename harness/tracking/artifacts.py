@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis.classes import class_rows
 from harness.analysis.devices import device_rows
 from harness.analysis.export import to_csv
+from harness.analysis.predictions import prediction_columns
 from harness.analysis.ranking import rankings
 from harness.analysis.trials import trial_rows
 from harness.core.records import Catalogue, Failure, Fold, Result
-from harness.evaluation.decision import TIE, decide
 from harness.evaluation.metrics import fold_metrics, withholds_classes
 from harness.evaluation.pairs import compares_pairs
 from harness.evaluation.totals import mean_curves, summed_confusion, tally_counts
@@ -43,6 +44,8 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
     tables["folds"] = [_fold_columns(fold) | fold_metrics(fold, result) for fold in folds]
     if withholds_classes(result):
         tables["devices"] = device_rows(result)
+    else:
+        tables["classes"] = class_rows(result)
     if curves := mean_curves(folds):
         epochs = enumerate(zip_longest(*(curve.tolist() for curve in curves.values())), 1)
         tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
@@ -52,12 +55,13 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
 def figures(result: Result) -> dict[str, bytes]:
     """matplotlib is not thread-safe: call this only while the command waits for the mirror."""
     from harness.report.charts import draw_curves
+    from harness.report.classes import class_plots
     from harness.report.drawing import Plot
     from harness.report.tables import confusion_matrix
     from harness.report.withheld import withheld_plots
 
     [ranking] = rankings([result])
-    plots = list(withheld_plots(ranking))
+    plots = [*withheld_plots(ranking), *class_plots(ranking)]
     if not withholds_classes(result):
         title = "Answers over all folds, as % of each true class (row)"
         numbers = len(result.catalogue.classes) <= MOST_NUMBERED_CLASSES
@@ -99,16 +103,8 @@ def _tables(folds: Sequence[Fold], catalogue: Catalogue) -> dict[str, Rows]:
 
 
 def _predictions(fold: Fold, catalogue: Catalogue) -> Rows:
-    classes, groups, tested = catalogue.classes, catalogue.group_names, fold.tested
-    columns = {
-        "path": catalogue.names[tested].tolist(),
-        "group": [groups[i] for i in catalogue.groups[tested].tolist()],
-        "label": [classes[i] for i in catalogue.labels[tested].tolist()],
-        "predicted": [None if i == TIE else classes[i] for i in decide(fold.scores).tolist()],
-    } | {f"score {c}": scores for c, scores in zip(classes, fold.scores.T.tolist(), strict=True)}
-    place = _fold_columns(fold)
-    rows = zip(*columns.values(), strict=True)
-    return [place | dict(zip(columns, row, strict=True)) for row in rows]
+    columns = prediction_columns(fold, catalogue)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _fold_columns(fold: Fold) -> dict[str, Any]:

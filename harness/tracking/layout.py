@@ -10,7 +10,7 @@ from harness.analysis.audit.verdict import overall_of, word_of
 from harness.analysis.export import cell
 from harness.analysis.summary import summarise
 from harness.core.records import Failure, Fold, Result, Setup
-from harness.evaluation.metrics import fold_metrics, metrics_of
+from harness.evaluation.metrics import fold_metrics, main_metrics
 from harness.evaluation.totals import environments
 from harness.tracking.text import MAX_NAME, clip, digest, safe_key, texts
 
@@ -137,9 +137,7 @@ def figures(result: Result) -> dict[str, float]:
 
 
 def metric_names(result: Result) -> list[str]:
-    """The metric that ranks, then the others that a ranking of this data shows."""
-    first, *others = metrics_of(result)
-    return [first.name, *(metric.name for metric in others if metric.tabulated(result.catalogue))]
+    return [metric.name for metric in main_metrics(result)]
 
 
 def points(result: Result, figures: Mapping[str, float], held: Collection[str]) -> list[Point]:

@@ -42,7 +42,8 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     assert "Audit of texture-svm:select=fusion: failed. It reads the scene." in conclusion
     assert "simulated" in conclusion and "Incomplete" in conclusion
     kinds = set(page.locator("figure").evaluate_all("all => all.map(f => f.className)"))
-    assert kinds == {"folds", "patchers", "depth", "cost", "curves", "patches", "defects"}
+    assert kinds >= {"folds", "patchers", "depth", "cost", "curves", "patches", "defects"}
+    assert "classes" in kinds and page.locator("#set-1 table.classes:visible tr").count() == 4
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.locator(".significance").count() == 2
     assert page.locator(".tally li").count() == 30

@@ -55,7 +55,7 @@ def test_the_references_examples_keep_the_contract(workdir, example):
 
 
 def test_the_python_example(workdir):
-    Path("example.py").write_text(blocks("running.md", "python")[0])
+    Path("example.py").write_text(blocks("python.md", "python")[0])
     table = runpy.run_path("example.py", run_name="__main__")["table"]
     assert table["method"].tolist() == ["steps:tune=false", "majority"]
 

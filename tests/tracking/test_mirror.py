@@ -73,12 +73,14 @@ def test_a_configuration_and_its_folds(store):
     assert sorted(row["path"] for row in rows) == sorted(result.catalogue.names)
     assert all(row["path"].startswith(row["label"]) for row in rows)
     assert all(float(row[f"score {row['predicted']}"]) == 1 for row in rows)
+    recalls = [float(row["recall"]) for row in table(main, "classes.csv")]
+    assert recalls == pytest.approx(np.diagonal(counts) / np.sum(counts, axis=1))
     assert [float(row["loss"]) for row in table(main, "curves.csv")] == pytest.approx(
         [0.9, 0.5, 0.2]
     )
     assert table(main, "tallies/selected_features.csv")[0]["folds"] == "5"
     assert len(table(main, "tables/defects.csv")) == 10
-    for name in "confusion.png", "curves.png":
+    for name in "confusion.png", "classes.png", "curves.png":
         assert np.asarray(Image.open(io.BytesIO(files(main)[name]))).std() > 0
 
     assert first.data.metrics["accuracy"] == np.mean(pairs[0][0] == pairs[0][1])
@@ -90,7 +92,7 @@ def test_a_configuration_and_its_folds(store):
 
 @pytest.mark.parametrize(
     ("classes", "last"),
-    [("ab", ("fit_seconds", "chance")), ("abc", ("period_error", "pair_order"))],
+    [("ab", ("macro_f1", "auroc")), ("abc", ("period_error", "pair_order"))],
 )
 def test_a_run_has_seven_metrics_and_every_figure_as_a_tag(store, classes, last):
     result = stored(store, "a", 0.8, catalogue=make_catalogue(tuple(classes), ordered=True))
@@ -99,7 +101,7 @@ def test_a_run_has_seven_metrics_and_every_figure_as_a_tag(store, classes, last)
     deciding = [f"balanced_accuracy{end}" for end in ("", "_low", "_high")]
     names = [*deciding, "accuracy", "sample_accuracy", *last]
     assert main.data.metrics == {name: row[name] for name in names}
-    for name in *names, "accuracy_std", "score_seconds", "period_error", "folds_expected":
+    for name in *names, "accuracy_std", "fit_seconds", "period_error", "auroc", "folds_expected":
         assert float(main.data.tags[name]) == pytest.approx(row[name], abs=5e-5)
     assert [each.dataset.name for each in main.inputs.dataset_inputs] == ["toy"]
 

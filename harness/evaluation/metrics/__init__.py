@@ -10,7 +10,10 @@ from harness.core.records import Fold, Result
 from harness.evaluation.metrics.base import Metric, confusion
 from harness.protocols import protocols
 
-__all__ = ["Metric", "confusion", "fold_metrics", "metrics_of", "withholds_classes"]
+__all__ = ["Metric", "confusion", "fold_metrics", "main_metrics", "metrics_of", "withholds_classes"]
+
+MOST_MAIN = 5
+"""With the first one's interval, as many as a terminal and MLflow's Compare page have room for."""
 
 
 def metrics_of(result: Result) -> list[Metric]:
@@ -21,6 +24,12 @@ def metrics_of(result: Result) -> list[Metric]:
 def withholds_classes(result: Result) -> bool:
     """True when it tests devices that training never saw, so that its answers are not classes."""
     return protocols()[result.setup.protocol.kind].withholds_classes
+
+
+def main_metrics(result: Result) -> list[Metric]:
+    """The metric that ranks, then the first few others that are worth a column for this data."""
+    first, *others = metrics_of(result)
+    return [first, *(each for each in others if each.tabulated(result.catalogue))][:MOST_MAIN]
 
 
 def fold_metrics(fold: Fold, result: Result) -> dict[str, float]:
