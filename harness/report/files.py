@@ -11,6 +11,7 @@ from harness.analysis.classes import class_rows
 from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.devices import device_rows
 from harness.analysis.export import Rows, to_csv, to_latex
+from harness.analysis.mistakes import mistake_rows
 from harness.analysis.ranking import RankedResult, Ranking, rankings
 from harness.core.errors import InputError, bullets
 from harness.core.files import atomic
@@ -71,6 +72,11 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
         "pairs": [comparison_row(each) for each in comparisons(ranking)],
         "confusion": [_of(e) | row for e in classified for row in _confusion_rows(e)],
         "classes": [_of(e) | row for e in classified for row in class_rows(e.result)],
+        "mistakes": [
+            row | _of(e)
+            for e in classified
+            for row in mistake_rows(e.result.folds, e.result.catalogue)
+        ],
         "devices": [_of(e) | row for e in by_device for row in device_rows(e.result)],
         "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
         "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],

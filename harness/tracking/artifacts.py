@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.analysis import mistakes
 from harness.analysis.classes import class_rows
 from harness.analysis.devices import device_rows
 from harness.analysis.export import to_csv
@@ -46,10 +47,14 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
         tables["devices"] = device_rows(result)
     else:
         tables["classes"] = class_rows(result)
+        tables["mistakes"] = mistakes.mistake_rows(folds, catalogue)
     if curves := mean_curves(folds):
         epochs = enumerate(zip_longest(*(curve.tolist() for curve in curves.values())), 1)
         tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
-    return _csv_files(tables)
+    files = _csv_files(tables)
+    if tables.get("mistakes") == []:
+        files["mistakes.csv"] = _bytes(",".join(mistakes.COLUMNS) + "\n")
+    return files
 
 
 def figures(result: Result) -> dict[str, bytes]:

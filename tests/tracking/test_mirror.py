@@ -73,6 +73,8 @@ def test_a_configuration_and_its_folds(store):
     assert sorted(row["path"] for row in rows) == sorted(result.catalogue.names)
     assert all(row["path"].startswith(row["label"]) for row in rows)
     assert all(float(row[f"score {row['predicted']}"]) == 1 for row in rows)
+    wrong = {row["path"] for row in rows if row["predicted"] != row["label"]}
+    assert sorted(row["path"] for row in table(main, "mistakes.csv")) == sorted(wrong)
     recalls = [float(row["recall"]) for row in table(main, "classes.csv")]
     assert recalls == pytest.approx(np.diagonal(counts) / np.sum(counts, axis=1))
     assert [float(row["loss"]) for row in table(main, "curves.csv")] == pytest.approx(
