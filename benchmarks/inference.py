@@ -54,7 +54,9 @@ def measure(case: Case, studies: int, seed: int = 0) -> Iterator[dict[str, Any]]
         used = [split for split in splits if split.repeat <= repeats]
         if len(used) == 1 and case.classifier is simulated.unstable:
             continue  # One fit cannot show how fits vary: its interval is for that model alone.
-        (scores, by_fold), (weak, weak_by_fold) = (_scores(a, data, used) for a in (method, weaker))
+        (scores, by_fold), (weak, weak_by_fold) = (
+            study_scores(a, data, used) for a in (method, weaker)
+        )
         # Studies are independent, so another study's features make an equally good method.
         equal, equal_by_fold = scores[1:] + scores[:1], np.roll(by_fold, -1, axis=0)
         truth = by_fold.mean()
@@ -74,7 +76,7 @@ def measure(case: Case, studies: int, seed: int = 0) -> Iterator[dict[str, Any]]
         }
 
 
-def _scores(
+def study_scores(
     answers: Sequence[np.ndarray], data: Catalogue, splits: Sequence[Split]
 ) -> tuple[list[GroupScores], np.ndarray]:
     """Each study's scores by group, and its balanced accuracy in each fold."""

@@ -1,64 +1,54 @@
-"""Both floating searches beside mlxtend's, with the same criterion, on one core."""
+"""The bias of a sweep's best score, raw and corrected: python -m benchmarks.selection."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
-from mlxtend.feature_selection import SequentialFeatureSelector
-from sklearn.base import BaseEstimator
-from threadpoolctl import threadpool_limits
+import pandas as pd
 
-from benchmarks.rows import Row, timed
-from benchmarks.svm import simulated_features
-from harness.kits.features.searches import floating
-from harness.kits.features.separability import TraceCriterion, scatter
+from benchmarks import simulated_studies as simulated
+from benchmarks.inference import study_scores
+from benchmarks.simulated_studies import Classifier, Method
+from harness.analysis.selection import corrected_score
 
-SAMPLES, FEATURES = 2000, 100
-
-
-class Unfitted(BaseEstimator):
-    """The criterion needs no classifier, but mlxtend asks for one."""
-
-    def fit(self, x: np.ndarray, y: np.ndarray) -> "Unfitted":
-        return self
+SWEEPS = {
+    "20 equal, at chance": [0.0] * 20,
+    "20 equal, with a signal": [1.5] * 20,
+    "20 from chance to good": np.linspace(0, 3, 20).tolist(),
+    "1 far ahead of 19": [4.5] + [0.0] * 19,
+}
+"""How far apart the classes lie, in the features of each configuration."""
 
 
-def rows() -> Iterator[Row]:
-    x, labels = simulated_features(SAMPLES, FEATURES)
+def measure(
+    groups: int, layout: str, classifier: Classifier, separations: Sequence[float], studies: int
+) -> dict[str, float]:
+    """Means over the studies. The truth is what the picked configuration scores in all of them."""
+    rng, data = np.random.default_rng(0), simulated.catalogue(layout, groups)
+    splits = simulated.splits(layout, groups, "k-fold", 1)
+    methods = (Method(classifier, separation) for separation in separations)
+    scores = [study_scores(m.answers(data, splits, studies, rng), data, splits)[0] for m in methods]
+    means = np.array([[study.mean for study in method] for method in scores])
+    truths = pd.Series(means.mean(axis=1)).groupby(list(separations)).transform("mean").to_numpy()
+    return {
+        "truth": float(truths[means.argmax(axis=0)].mean()),
+        "best": float(means.max(axis=0).mean()),
+        "corrected": float(np.mean([corrected_score(each) for each in zip(*scores, strict=True)])),
+    }
 
-    def ours() -> list[list[int]]:
-        total, means, price = scatter(x, labels)
-        searches = [
-            floating(TraceCriterion(total, means, price), forward) for forward in (True, False)
-        ]
-        return [np.flatnonzero(row).tolist() for found in searches for row in found.subsets[1:]]
 
-    def plain() -> list[list[int]]:
-        total, means, price = scatter(x, labels)
-
-        # mlxtend is handed column numbers as data, so that it too computes the scatter once.
-        def trace(_: Unfitted, numbers: np.ndarray, y: np.ndarray) -> float:
-            columns = numbers[0]
-            part = means[:, columns].T
-            solved = np.linalg.solve(total[np.ix_(columns, columns)], part)
-            return float(np.sum(part * solved)) - price * len(columns)
-
-        subsets = []
-        for forward in True, False:
-            search = SequentialFeatureSelector(
-                Unfitted(), "best", forward, floating=True, scoring=trace, cv=0
-            ).fit(np.arange(FEATURES)[None], np.zeros(1))
-            subsets += [sorted(search.subsets_[k]["feature_idx"]) for k in range(1, FEATURES + 1)]
-        return subsets
-
-    with threadpool_limits(1):
-        ours()
-        our_time, our_subsets = timed(ours)
-        plain_time, plain_subsets = timed(plain, rounds=1)
-    yield Row(
-        f"floating selection, both ways, {SAMPLES:,} x {FEATURES} simulated, one core",
-        "mlxtend, same criterion",
-        plain_time,
-        our_time,
-        target=100,
-        agrees=our_subsets == plain_subsets,
+def main() -> None:
+    layouts = ("one image", "unequal", "rare class", "spanning")
+    classifiers = (simulated.nearest_mean, simulated.unstable)
+    rows = pd.DataFrame(
+        {"sweep": sweep, "groups": groups} | measure(groups, layout, classifier, SWEEPS[sweep], 100)
+        for sweep, groups, layout, classifier in product(SWEEPS, (10, 40), layouts, classifiers)
     )
+    rows["bias"] = rows["corrected"] - rows["truth"]
+    by_sweep = rows.groupby(["sweep", "groups"], sort=False)
+    table = by_sweep.mean().join(by_sweep["bias"].agg(["min", "max"]))
+    print((100 * table).round(1).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from harness.analysis.devices import twins_text
 from harness.analysis.inference import ALPHA
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
+from harness.analysis.selection import family_selection, overall_selection, sweep_selections
 from harness.core.text import counted, visible
 from harness.evaluation.metrics import withholds_classes
 
@@ -13,6 +14,8 @@ CLOSE = 0.02
 """A control this near the best method is about as good, however significant the gap."""
 NEAR_CHANCE = 0.1
 """An interval that ends this near chance rules out a useful score."""
+MOST_SWEEPS = 3
+"""The report's table has the others."""
 
 
 class Finding(NamedTuple):
@@ -21,7 +24,16 @@ class Finding(NamedTuple):
 
 
 def headline(ranking: Ranking) -> str:
-    """The best method and its score."""
+    """The best method and its score, as measured and corrected for its selection."""
+    if (picked := overall_selection(ranking)) is None:
+        return _best_score(ranking)
+    return (
+        f"{_best_score(ranking)} Corrected for selecting the best of {picked.candidates:,} on the "
+        f"test folds, that is {picked.corrected:.1%}."
+    )
+
+
+def _best_score(ranking: Ranking) -> str:
     if (best := ranking.best) is None:
         return "No fold has finished."
     mean, low, high = best.interval
@@ -45,7 +57,7 @@ def headline(ranking: Ranking) -> str:
 
 def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]:
     """All that follows the headline, with `more` in its place by tone."""
-    found = [Finding("plain", text) for text in _test_results(ranking)]
+    found = [Finding("plain", text) for text in (*_test_results(ranking), *_sweeps(ranking))]
     if withholds_classes(ranking.first) and (twins := twins_text(ranking.first.catalogue)):
         found.append(Finding("plain", visible(twins)))
     found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]
@@ -104,7 +116,9 @@ def _test_results(ranking: Ranking) -> Iterator[str]:
         yield f"{best.name} is not compared with {names(unpaired)}: their folds differ."
     cnn, baseline = ranking.best_of("cnn"), ranking.best_of("baseline")
     if cnn and baseline:
-        yield _cnn_against_baseline(ranking, cnn, baseline)
+        yield _cnn_against_baseline(ranking, cnn, baseline) + _corrected_pair(
+            ranking, cnn, baseline
+        )
     elif cnn:
         yield "No baseline has a score, so nothing shows that a CNN is needed."
     elif baseline and len(ranking.entries) > 1:
@@ -121,6 +135,34 @@ def _cnn_against_baseline(ranking: Ranking, cnn: RankedResult, baseline: RankedR
     if test.verdict == "worse":
         return f"The {a} loses to the {b}, by {difference_text(reverse)}."
     return f"The {a} cannot be told apart from the {b}: the CNN's lead is {difference_text(test)}."
+
+
+def _corrected_pair(ranking: Ranking, cnn: RankedResult, baseline: RankedResult) -> str:
+    """The family with more configurations had more chances to be lucky."""
+    picks = [family_selection(ranking, entry.family) for entry in (cnn, baseline)]
+    if not any(picks):
+        return ""
+    a, b = (p.corrected if p else e.score for p, e in zip(picks, (cnn, baseline), strict=True))
+    return f" Corrected for selection, the CNN has {a:.1%} and the baseline {b:.1%}."
+
+
+def _sweeps(ranking: Ranking) -> Iterator[str]:
+    sweeps = sweep_selections(ranking)
+    for method, picked in list(sweeps.items())[:MOST_SWEEPS]:
+        yield (
+            f"{visible(method)} ran in {picked.candidates:,} configurations. Its best has "
+            f"{picked.best.score:.1%}, or {picked.corrected:.1%} corrected for selection."
+        )
+    if any(_sweeps_parameters(ranking, method) for method in sweeps):
+        yield (
+            "To choose parameters without seeing the test folds, list them under 'tuned' in the "
+            "method's entry of a grid: they are then tuned on inner splits."
+        )
+
+
+def _sweeps_parameters(ranking: Ranking, method: str) -> bool:
+    parts = [entry.result.setup.method for entry in ranking.scored]
+    return len({part.label for part in parts if part.name == method}) > 1
 
 
 def _beats_chance(ranking: Ranking) -> bool:

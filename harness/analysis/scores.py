@@ -37,6 +37,10 @@ class Scores:
         return self.metric.chance or 1 / len(self.result.catalogue.classes)
 
     @property
+    def by_group(self) -> GroupScores:
+        return self._on(tuple(self._folds))
+
+    @property
     def by_fold(self) -> np.ndarray:
         if self.metric.measure:
             catalogue = self.result.catalogue

@@ -1,7 +1,10 @@
 """The numbers that the terminal, the page and the LaTeX tables all show, as text."""
 
+from typing import Any
+
 from harness.analysis.findings import interval_text, p_text
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
+from harness.analysis.selection import family_selection, overall_selection, sweep_selections
 from harness.evaluation.metrics import Metric, main_metrics, metrics_of
 
 
@@ -27,6 +30,38 @@ def comparison_columns(comparison: Comparison) -> dict[str, str]:
         "95% interval": interval_text(comparison),
         "adjusted p": f"* {p}" if comparison.significant else p,
     }
+
+
+def selection_rows(ranking: Ranking) -> list[dict[str, Any]]:
+    """Each best of several that a reader might quote, with its score corrected for selection."""
+    picks = {
+        "all methods": overall_selection(ranking),
+        "the CNNs": family_selection(ranking, "cnn"),
+        "the baselines": family_selection(ranking, "baseline"),
+    } | sweep_selections(ranking)
+    rows: dict[tuple[RankedResult, int], dict[str, Any]] = {}
+    # Of several names for the same candidates, the last and narrowest one stays.
+    for among, picked in picks.items():
+        if picked:
+            rows[picked.best, picked.candidates] = {
+                "among": among,
+                "configurations": picked.candidates,
+                "best": picked.best.marked_name,
+                "measured": picked.best.score,
+                "corrected": picked.corrected,
+            }
+    return list(rows.values())
+
+
+def selection_texts(ranking: Ranking) -> list[dict[str, str]]:
+    return [
+        {
+            "best of": f"{row['among']} ({row['configurations']:,}): {row['best']}",
+            "measured": percent(row["measured"]),
+            "corrected": percent(row["corrected"]),
+        }
+        for row in selection_rows(ranking)
+    ]
 
 
 def percent(value: float | None) -> str:

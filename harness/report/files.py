@@ -19,7 +19,7 @@ from harness.core.records import Result
 from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import summed_confusion
 from harness.report import drawing, methods, tables
-from harness.report.columns import comparison_columns, ranking_columns
+from harness.report.columns import comparison_columns, ranking_columns, selection_rows
 from harness.report.drawing import Plot
 from harness.report.maps import defect_rows
 from harness.report.page import plots
@@ -69,6 +69,7 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
     classified, by_device = ([], ranking.scored) if withheld else (ranking.scored, [])
     data = {
         "ranking": [entry.row for entry in ranking.entries],
+        "selection": selection_rows(ranking),
         "pairs": [comparison_row(each) for each in comparisons(ranking)],
         "confusion": [_of(e) | row for e in classified for row in _confusion_rows(e)],
         "classes": [_of(e) | row for e in classified for row in class_rows(e.result)],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.analysis.ranking import Ranking
+from harness.analysis.selection import RESAMPLES, overall_selection
 from harness.core.records import Part
 from harness.core.text import visible
 from harness.data.listing import UNGROUPED
@@ -37,12 +38,17 @@ def paragraph(ranking: Ranking) -> str:
     if any(entry.result.status == "stopped early" for entry in ranking.entries):
         sentences.append("Configurations that were clearly behind the best were stopped early.")
     if len(ranking.scored) > 1:
-        sentences += [
+        sentences.append(
             "Comparisons with the best method have Holm's adjustment, and other pairs have "
-            "Bonferroni's over all pairs; an interval has the same adjustment as its p-value.",
-            "The best of several scores on the same folds is an optimistic estimate of its "
-            "method's accuracy on new data.",
-        ]
+            "Bonferroni's over all pairs; an interval has the same adjustment as its p-value."
+        )
+    if picked := overall_selection(ranking):
+        sentences.append(
+            f"The best of the {picked.candidates:,} configurations, {picked.best.name}, was "
+            f"selected on the test folds, so its {picked.best.score:.1%} is optimistic. Bootstrap "
+            f"bias correction (BBC-CV, with {RESAMPLES:,} resamples of the groups) gives "
+            f"{picked.corrected:.1%}."
+        )
     sentences.append(f"This report was written by forensic-harness {version('forensic-harness')}.")
     return visible(" ".join(sentences))
 

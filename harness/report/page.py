@@ -20,7 +20,7 @@ from harness.report import REPORT_MARKER, methods, tables
 from harness.report.boxplots import box_plots
 from harness.report.charts import charts
 from harness.report.classes import class_plots, class_tables
-from harness.report.columns import ranking_columns
+from harness.report.columns import ranking_columns, selection_texts
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 from harness.report.withheld import device_tables, withheld_plots
@@ -78,6 +78,7 @@ def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
         "findings": conclusions(ranking, missing_audit(ranking)),
         "verdicts": audit_verdicts(ranking),
         "columns": ranking_columns(ranking),
+        "selections": selection_texts(ranking),
         "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed, *audited},
         "audited": audited,
         "significance": tables.significance(ranking) if ranking.against_best else None,
