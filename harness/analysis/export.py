@@ -1,10 +1,9 @@
-"""Flat rows as CSV, JSON and LaTeX, in which every label stays text."""
+"""Flat rows as CSV and JSON, in which every label stays text."""
 
 import csv
 import io
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,19 +11,9 @@ from harness.core.text import visible
 
 Rows = Sequence[Mapping[str, Any]]
 
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # Braces stop `[` and `*` from becoming arguments of the line break before them.
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+
+class Best(str):
+    """A cell's text that is shown in bold."""
 
 
 def columns(rows: Rows) -> list[str]:
@@ -61,26 +50,9 @@ def to_csv(rows: Rows) -> str:
     return stream.getvalue()
 
 
-def to_latex(rows: Rows, note: str = "") -> str:
-    """A `tabular` that needs no package, with a note in small type under it."""
-    if not rows:
-        return ""
-    names = columns(rows)
-    words = [any(re.search("[a-zA-Z]{2}", cell(row.get(name))) for row in rows) for name in names]
-    align = "".join("l" if text else "r" for text in words)
-    head, *body = (" & ".join(map(_typeset, values)) + r" \\" for values in _grid(rows))
-    lines = [rf"\begin{{tabular}}{{{align}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    lines += [r"\end{tabular}", *([rf"\par{{\footnotesize {_typeset(note)}\par}}"] if note else [])]
-    return "\n".join([*lines, ""])
-
-
 def _grid(rows: Rows) -> list[list[Any]]:
     names = columns(rows)
     return [names, *([row.get(name) for name in names] for row in rows)]
-
-
-def _typeset(value: Any) -> str:
-    return re.sub("-(?=-)", "-{}", cell(value).translate(LATEX))
 
 
 def _inert(text: str) -> str:

@@ -155,8 +155,8 @@ def _sweeps(ranking: Ranking) -> Iterator[str]:
         )
     if any(_sweeps_parameters(ranking, method) for method in sweeps):
         yield (
-            "To choose parameters without seeing the test folds, list them under 'tuned' in the "
-            "method's entry of a grid: they are then tuned on inner splits."
+            "To choose a parameter without seeing the test folds, tune it on inner splits: write "
+            "KEY: {tune: [A, B]} in a grid, or KEY=tune(A|B) in --method."
         )
 
 

@@ -1,5 +1,6 @@
 """`harness compare`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -24,6 +25,7 @@ def compare(
     """Say which methods really differ, by paired tests on the same folds."""
     from harness.analysis import comparison
     from harness.commands.queries import selected
+    from harness.report.latex import pairs_table
     from harness.report.terminal import comparison_tables
 
     if not (chosen := selected(data or [], patcher or [], method or [])):
@@ -36,4 +38,7 @@ def compare(
         return
     if not all_pairs and (left_out := comparison.unpaired_note(rankings, "--all-pairs")):
         err.print(left_out)
-    emit(comparison.pair_rows(rankings, all_pairs), format)
+    if format == Format.latex:
+        sys.stdout.write("\\bigskip\n".join(pairs_table(each, all_pairs) for each in rankings))
+    else:
+        emit(comparison.pair_rows(rankings, all_pairs), format)

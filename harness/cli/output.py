@@ -7,7 +7,8 @@ from rich import box
 from rich.console import RenderableType
 from rich.table import Column, Table
 
-from harness.analysis.export import Rows, cell, columns, to_csv, to_json, to_latex
+from harness.analysis.export import Rows, cell, columns, to_csv, to_json
+from harness.analysis.latex.table import to_latex
 from harness.core.console import PlainConsole
 
 NO_RESULTS = "This folder has no results yet. Try: harness run --grid quick"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from harness.analysis.classes import class_rows
+from harness.analysis.export import Rows
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
 from harness.evaluation.metrics import withholds_classes
@@ -25,7 +25,20 @@ MEASURES = ("recall", "precision")
 
 def class_tables(ranking: Ranking) -> list[tuple[RankedResult, list[dict[str, str]]]]:
     """For the best few, a row of texts for each class."""
-    return [(entry, [_texts(row) for row in class_rows(entry.result)]) for entry in _shown(ranking)]
+    return [(entry, class_texts(class_rows(entry.result))) for entry in _shown(ranking)]
+
+
+def class_texts(rows: Rows) -> list[dict[str, str]]:
+    """Rounded, for a table."""
+    table = []
+    for row in rows:
+        texts = {name: row[name] for name in ("configuration", "class") if name in row}
+        for measure in MEASURES:
+            low, high = row[f"{measure}_low"], row[f"{measure}_high"]
+            texts[measure] = percent(row[measure])
+            texts[f"{measure} interval"] = percent_range(low, high)
+        table.append(texts)
+    return table
 
 
 def class_plots(ranking: Ranking) -> Iterator[Plot]:
@@ -40,14 +53,6 @@ def _shown(ranking: Ranking) -> list[RankedResult]:
     """The best few, leaving out controls where there is a method."""
     methods = [entry for entry in ranking.scored if entry.family != "control"] or ranking.scored
     return [entry for entry in methods[:MOST_SHOWN] if not withholds_classes(entry.result)]
-
-
-def _texts(row: dict[str, Any]) -> dict[str, str]:
-    texts = {"class": row["class"]}
-    for measure in MEASURES:
-        texts[measure] = percent(row[measure])
-        texts[f"{measure} interval"] = percent_range(row[f"{measure}_low"], row[f"{measure}_high"])
-    return texts
 
 
 def _draw(entries: Sequence[RankedResult]) -> Figure:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.analysis.export import Best
 from harness.analysis.findings import interval_text, p_text
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
 from harness.analysis.selection import family_selection, overall_selection, sweep_selections
@@ -12,11 +13,11 @@ def ranking_columns(ranking: Ranking, *, brief: bool = False) -> dict[str, list[
     """By heading, a text for each entry. The ranking metric and its interval come first."""
     first, *others = main_metrics(ranking.first) if brief else metrics_of(ranking.first)
     entries = ranking.entries
-    columns = {first.title: [_number(entry, first) for entry in entries]}
+    columns = {first.title: _metric_column(ranking, first)}
     columns["95% interval"] = [_interval(entry) for entry in entries]
     for metric in others:
         if metric.tabulated(ranking.first.catalogue):
-            columns[metric.title] = [_number(entry, metric) for entry in entries]
+            columns[metric.title] = _metric_column(ranking, metric)
     columns["fit s"] = [_seconds(entry.row["fit_seconds"]) for entry in entries]
     if any(entry.result.audit for entry in entries):
         columns["audit"] = [entry.row["audit"] or "-" for entry in entries]
@@ -70,6 +71,18 @@ def percent(value: float | None) -> str:
 
 def percent_range(low: float | None, high: float | None) -> str:
     return "-" if low is None else f"{percent(low)}-{percent(high)}"
+
+
+def _metric_column(ranking: Ranking, metric: Metric) -> list[str]:
+    """All that read the same as the best are `Best`, except those with too few folds to rank."""
+    texts = {entry: _number(entry, metric) for entry in ranking.entries}
+    known = [entry for entry in ranking.scored if entry.row[metric.name] is not None]
+    rivals = [entry for entry in known if entry.scores.provisional == known[0].scores.provisional]
+    if len(known) > 1:
+        extreme = min if metric.lower_is_better else max
+        best = texts[extreme(rivals, key=lambda entry: entry.row[metric.name])]
+        texts |= {entry: Best(best) for entry in rivals if texts[entry] == best}
+    return list(texts.values())
 
 
 def _number(entry: RankedResult, metric: Metric) -> str:

@@ -1,6 +1,5 @@
 """The report's figures as PDF, and its tables as CSV and LaTeX, for a paper."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from hashlib import sha256
@@ -10,7 +9,7 @@ from typing import Any
 from harness.analysis.classes import class_rows
 from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.devices import device_rows
-from harness.analysis.export import Rows, to_csv, to_latex
+from harness.analysis.export import to_csv
 from harness.analysis.mistakes import mistake_rows
 from harness.analysis.ranking import RankedResult, Ranking, rankings
 from harness.core.errors import InputError, bullets
@@ -18,9 +17,11 @@ from harness.core.files import atomic
 from harness.core.records import Result
 from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import summed_confusion
-from harness.report import drawing, methods, tables
-from harness.report.columns import comparison_columns, ranking_columns, selection_rows
+from harness.report import drawing, latex, methods, tables
+from harness.report.classes import class_texts
+from harness.report.columns import selection_rows, selection_texts
 from harness.report.drawing import Plot
+from harness.report.file_names import file_stems
 from harness.report.maps import defect_rows
 from harness.report.page import plots
 
@@ -29,15 +30,14 @@ MOST_CONFUSIONS = 3
 
 
 def export_files(results: Sequence[Result], folder: Path, record: Path) -> list[Path]:
-    """Write `NUMBER-DATASET-WHAT.pdf`, `.csv` and `.tex` for each ranking; return their paths.
+    """Write `DATASET-PROTOCOL-WHAT.pdf`, `.csv` and `.tex` for each ranking; return their paths.
 
     A CSV file has no place for a marker, so `record` lists the digest of all that was exported.
     Any other file, an edited export included, is the user's and is never replaced.
     """
     files: dict[Path, bytes] = {}
-    for number, ranking in enumerate(rankings(results), 1):
-        words = " ".join([str(number), ranking.name[-40:], *ranking.marks])
-        stem = re.sub(r"[^A-Za-z0-9]+", "-", words).rstrip("-")
+    found = rankings(results)
+    for stem, ranking in zip(file_stems(found), found, strict=True):
         files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking)}
     ours = {sha256(content).hexdigest() for content in files.values()}
     if record.exists():
@@ -86,13 +86,18 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
         ],
         "configurations": methods.configuration_rows(ranking),
     }
-    # CSV keeps every column at full precision; the two tables for a paper must fit its page.
-    typeset: dict[str, Rows] = {"ranking": _ranking(ranking), "pairs": _pairs(ranking)}
+    yield from ((f"{name}.csv", to_csv(rows).encode()) for name, rows in data.items() if rows)
+    # CSV keeps every column at full precision; a table for a paper is rounded to fit its page.
+    typeset = {
+        "ranking": latex.ranking_table(ranking),
+        "pairs": latex.pairs_table(ranking),
+        "selection": latex.described(ranking, selection_texts(ranking), "In per cent."),
+        "classes": latex.described(ranking, class_texts(data["classes"]), "In per cent.", keys=2),
+    }
     for name, rows in data.items():
-        if rows:
-            yield f"{name}.csv", to_csv(rows).encode()
-            note = f"{ranking.title}: {ranking.description}"
-            yield f"{name}.tex", to_latex(typeset.get(name, rows), note).encode()
+        if rows and name != "mistakes":
+            table = typeset.get(name) or latex.described(ranking, rows, keys=2)
+            yield f"{name}.tex", table.encode()
     yield "methods.txt", f"{methods.paragraph(ranking)}\n".encode()
 
 
@@ -117,17 +122,4 @@ def _confusion_rows(entry: RankedResult) -> list[dict[str, Any]]:
     return [
         {"true": true} | {f"as {given}": count for given, count in zip(classes, row, strict=True)}
         for true, row in zip(classes, counts.tolist(), strict=True)
-    ]
-
-
-def _ranking(ranking: Ranking) -> Rows:
-    columns = {"configuration": [e.marked_name for e in ranking.entries]} | ranking_columns(ranking)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _pairs(ranking: Ranking) -> Rows:
-    return [
-        {"first": each.first.marked_name, "second": each.second.marked_name}
-        | comparison_columns(each)
-        for each in comparisons(ranking)
     ]

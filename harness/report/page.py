@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.analysis.audit.findings import audit_verdicts, missing_audit
 from harness.analysis.audit.verdict import overall_of, sections_of, word_of
+from harness.analysis.export import Best
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
 from harness.core.files import atomic, require_ours
@@ -43,6 +44,7 @@ def write_report(results: Sequence[Result], path: Path, *, figures: bool = True)
     )
     filters = (visible, overall_of, sections_of, word_of)
     templates.filters.update({each.__name__: each for each in filters}, base64=_base64)
+    templates.tests["best"] = lambda text: isinstance(text, Best)
     times = [fold.finished for result in results for fold in result.folds]
     page = templates.get_template("page.html.j2").render(
         sections=[_section(ranking, figures) for ranking in rankings(results)],

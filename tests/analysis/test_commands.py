@@ -47,8 +47,10 @@ def test_results_in_every_format(store):
     assert rows[0]["method"] == "lbp-svm:tune=false"
     table = list(csv.DictReader(io.StringIO(run("results", "--format", "csv").stdout)))
     assert [float(row["accuracy"]) for row in table] == [row["accuracy"] for row in rows]
-    assert r"balanced\_accuracy" in run("results", "--format", "latex").stdout
-    assert f"{100 * rows[0]['balanced_accuracy']:.1f}" in run("results").stdout
+    best = f"{100 * rows[0]['balanced_accuracy']:.1f}"
+    assert rf"\textbf{{{best}}}" in run("results", "--format", "latex").stdout
+    assert "adjusted" in run("compare", "--format", "latex").stdout
+    assert best in run("results").stdout
 
 
 def test_compare_adjusts_over_the_results_that_are_left(store):
@@ -97,7 +99,7 @@ def test_an_export_replaces_its_own_files_but_not_edited_ones(workdir):
     run("report", "--export", "paper")
     put_result(Store(), make_result("a", 0.9, repeats=2))
     run("report", "--export", "paper")
-    table = workdir / "paper/1-toy-simulated-ranking.tex"
+    table = workdir / "paper/toy-simulated-5-fold-ranking.tex"
     assert "2 x 5-fold" in table.read_text()
     table.write_text("edited")
     with pytest.raises(InputError, match=table.name):

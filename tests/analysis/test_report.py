@@ -106,12 +106,12 @@ def test_export(tmp_path):
     written = {path.name: path for path in paths}
     assert set(paths) == set((tmp_path / "paper").iterdir())
     for name in ("patchers", "curves", "defects", "patches", "cost", "significance", "confusion-1"):
-        assert written[f"1-ageing-simulated-{name}.pdf"].read_bytes().startswith(b"%PDF")
-    assert "2-printers-simulated-depth.pdf" in written
-    with written["1-ageing-simulated-pairs.csv"].open() as stream:
+        assert written[f"ageing-simulated-5-fold-{name}.pdf"].read_bytes().startswith(b"%PDF")
+    assert "printers-simulated-5-fold-depth.pdf" in written
+    with written["ageing-simulated-5-fold-pairs.csv"].open() as stream:
         assert len(list(csv.DictReader(stream))) == 8 * 7 // 2
-    latex = written["1-ageing-simulated-ranking.tex"].read_text()
-    assert "defect-count on whole & 100.0 & 81.8-100.0" in latex
+    latex = written["ageing-simulated-5-fold-ranking.tex"].read_text()
+    assert r"& \textbf{100.0} & 81.8--100.0" in latex
     assert "simulated" in latex and "incomplete 3/5" in latex
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from harness.analysis.export import to_csv, to_json, to_latex
+from harness.analysis.export import to_csv, to_json
 from harness.analysis.findings import conclusions
 from harness.analysis.ranking import rankings
 from harness.analysis.summary import summarise
@@ -137,19 +137,6 @@ def test_labels_stay_text_in_csv():
     expected = ["'=1+1", "'+a", "'-a", "'@a", "' =a", 'a,"b"', r"a\r=b"]
     assert [row["label"] for row in rows] == expected
     assert {row["n"] for row in rows} == {"-0.5"}
-
-
-@pytest.mark.parametrize(
-    ("label", "typeset"),
-    [
-        ("a_b%", r"a\_b\%"),
-        ("<b>", r"\textless{}b\textgreater{}"),
-        (r"\bf{$x}&", r"\textbackslash{}bf\{\$x\}\&"),
-        ("[1]--x", "{[}1{]}-{}-x"),
-    ],
-)
-def test_labels_stay_text_in_latex(label, typeset):
-    assert f"\n{typeset} & 0.5000 \\\\\n" in to_latex([{"label": label, "n": 0.5}])
 
 
 def test_json_has_no_nan():

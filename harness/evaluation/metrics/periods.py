@@ -35,5 +35,7 @@ def _three_periods(catalogue: Catalogue) -> bool:
     return catalogue.ordered and len(catalogue.classes) > 2
 
 
-PERIOD_ERROR = Metric("period_error", "period error", period_error, False, _three_periods)
+PERIOD_ERROR = Metric(
+    "period_error", "period error", period_error, False, _three_periods, lower_is_better=True
+)
 PAIR_ORDER = Metric("pair_order", "pair order", pair_order, True, _three_periods)

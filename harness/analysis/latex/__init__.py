@@ -1,0 +1,1 @@
+"""Tables in LaTeX that compile without any package."""
