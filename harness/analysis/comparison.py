@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.analysis.ranking import Comparison, Ranking, rankings
 from harness.core.errors import InputError, bullets, suggest
-from harness.core.records import Part, Result
+from harness.core.records import Result
 
 MARGIN = 0.01
 """Differences up to this size count as practically equal."""
@@ -28,11 +28,11 @@ def select(
     for option, kind, wanted in filters:
         for word in wanted:
             parts = [getattr(result.setup, kind) for result in chosen]
-            if not any(_matches(part, word) for part in parts):
+            if not any(_matches(result, kind, word) for result in chosen):
                 hint = suggest(word, {part.label for part in parts})
                 raise InputError(f"--{option} {word} matches no stored result. {hint}")
         if wanted:
-            chosen = [r for r in chosen if any(_matches(getattr(r.setup, kind), w) for w in wanted)]
+            chosen = [r for r in chosen if any(_matches(r, kind, w) for w in wanted)]
     return chosen
 
 
@@ -103,5 +103,8 @@ def comparison_row(comparison: Comparison) -> dict[str, Any]:
     } | {name: first[name] for name in ("grouping", "grouped", "seed", "channel", "simulated")}
 
 
-def _matches(part: Part, word: str) -> bool:
+def _matches(result: Result, kind: str, word: str) -> bool:
+    part = getattr(result.setup, kind)
+    if kind == "method" and word == result.setup.display_name:
+        return True
     return word in (part.label, part.name) or Path(word).name == Path(part.label).name

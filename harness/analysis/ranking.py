@@ -7,6 +7,7 @@ from math import comb
 from typing import Any
 
 from harness.analysis.inference import ALPHA, Difference, Interval, holm_factors
+from harness.analysis.names import method_names
 from harness.analysis.scores import Scores
 from harness.analysis.summary import chance, comparable, summarise
 from harness.core.records import Result
@@ -21,6 +22,8 @@ class RankedResult:
     name: str
     """Tells it from the others in its ranking."""
     scores: Scores
+    method_name: str
+    """The start of `name`, without the patcher and the device."""
 
     @property
     def result(self) -> Result:
@@ -197,16 +200,17 @@ def _ranking(members: list[Scores]) -> Ranking:
     several_patchers = len({setup.patcher.label for setup in setups}) > 1
     several_devices = len({setup.device for setup in setups}) > 1
     colour_versions = {setup.colour_digest for setup in setups if setup.channel == "colour"}
-    entries = []
+    names, entries = method_names(setups), []
     for rank, (setup, scores) in enumerate(zip(setups, members, strict=True), 1):
-        name = setup.method.label
+        name = names[rank - 1]
         if len(colour_versions) > 1 and setup.channel == "colour":
             name += f" (colour of {setup.dataset.label})"
         elif colour_versions:
             name += f" ({setup.channel})"
+        method_name = visible(name)
         if several_patchers:
             name += f" on {setup.patcher.label}"
         if several_devices and setup.device != "cpu":
             name += f" ({setup.device})"
-        entries.append(RankedResult(rank, visible(name), scores))
+        entries.append(RankedResult(rank, visible(name), scores, method_name))
     return Ranking(tuple(entries))

@@ -34,6 +34,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "dataset": setup.dataset.label,
         "patcher": setup.patcher.label,
         "method": setup.method.label,
+        "display_name": setup.display_name or None,
         "family": setup.family,
         first: score,
         f"{first}_low": low,

@@ -135,6 +135,8 @@ class Setup(BaseModel):
     created: float
     boxes: list[tuple[int, int, int, int, int]] = []
     """(top, left, height, width, slot) of the patches on the catalogue's preview image."""
+    display_name: str | None = None
+    """The method's name in tables and figures. It is in no key. None: none was given."""
 
     @property
     def colour_mark(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -144,6 +144,9 @@ class Planner:
                 first = by_key.setdefault(configuration.setup.key, configuration)
                 if first.setup.identity != configuration.setup.identity:
                     plan.duplicates[where] = first.setup.title
+                if spec.display_name is not None:
+                    setup = first.setup.model_copy(update={"display_name": spec.display_name})
+                    by_key[setup.key] = replace(first, setup=setup)
             applicable.add(label_of(method))
         plan.configurations = list(by_key.values())
         for label, reasons in named_but_skipped.items():

@@ -1,5 +1,6 @@
 """Box plots of the folds' scores: by configuration, and by patcher and branch mode."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -47,10 +48,13 @@ def box_plots(ranking: Ranking) -> Iterator[Plot]:
 
 
 def label_without(entry: RankedResult, parameter: str) -> str:
-    """The method's label, less one parameter."""
+    """The method's label, less one parameter. With a display name, its name in the ranking."""
+    if entry.row["display_name"]:
+        word = rf"\b{parameter}=[^,)]*"
+        return re.sub(rf" \({word}\)|, {word}|{word}, ", "", entry.method_name)
     name, _, params = entry.row["method"].partition(":")
     kept = ",".join(p for p in params.split(",") if not p.startswith(f"{parameter}="))
-    return visible(f"{name}:{kept}" if kept else name)
+    return visible(f"{name}:{kept}" if kept else name) + entry.result.setup.colour_mark
 
 
 def _mode(entry: RankedResult) -> str:

@@ -132,6 +132,7 @@ def configuration_rows(ranking: Ranking) -> list[dict[str, Any]]:
             {
                 "rank": entry.rank,
                 "configuration": entry.marked_name,
+                "method": setup.method.label,
                 "command": setup.command,
                 "patcher_parameters": _params(setup.patcher),
                 "method_parameters": _params(setup.method),

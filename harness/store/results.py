@@ -88,16 +88,19 @@ class Store:
         folder = self.root / setup.key
         stored = [int(path.name.split("-")[0]) for path in _named(folder, rf"{FOLD}\.npz")]
         repeats = max([setup.protocol.repeats, *stored])
+        display_name = setup.display_name
         with suppress(*DAMAGE):
             earlier = self._setup(setup.key)
             if not lower_repeats:
                 repeats = max(repeats, earlier.protocol.repeats)
             same = _shown_as(earlier) == _shown_as(setup) and earlier.identity == setup.identity
             same = same and earlier.dataset_digest == setup.dataset_digest
+            if display_name is None:
+                display_name = earlier.display_name
             if same and repeats == earlier.protocol.repeats:
                 setup = earlier
         protocol = setup.protocol.model_copy(update={"repeats": repeats})
-        setup = setup.model_copy(update={"protocol": protocol})
+        setup = setup.model_copy(update={"protocol": protocol, "display_name": display_name})
         _write(folder / "setup.json", setup.model_dump_json(indent=1))
         _write(self.root / "current" / setup.identity, setup.key)
 

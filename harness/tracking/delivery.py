@@ -138,7 +138,9 @@ class Delivery:
             changed = figures.items() - run.data.metrics.items()
             self.connection.log(run, [(*pair, now, 0) for pair in changed], {})
             self.connection.upload(run, artifacts.fold_files(outcome, result.catalogue))
-        self._retag(run, tags | marks, note)
+        self._retag(
+            run, tags | marks | {layout.NAME: layout.fold_name(result.setup, outcome)}, note
+        )
 
     def _update_summary(self, result: Result, run: Run, draft: bool) -> dict[str, str]:
         """Its metrics, status and, unless a draft, tables. Returns the tags that say so."""

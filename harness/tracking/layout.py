@@ -49,7 +49,8 @@ def fold_id(outcome: FoldOutcome) -> str:
 def stamp(result: Result) -> str:
     """Another release may compute other figures from the same folds."""
     release = version("forensic-harness"), VERSION
-    return digest(release, result.status, result.folds_expected, *map(fold_stamp, outcomes(result)))
+    state = result.status, result.folds_expected, result.setup.display_name
+    return digest(release, state, *map(fold_stamp, outcomes(result)))
 
 
 def fold_stamp(outcome: FoldOutcome) -> str:
@@ -166,6 +167,7 @@ def tags(result: Result) -> dict[str, str]:
     return texts(
         {
             NAME: clip(_name(setup) if result.complete else f"[{done}] {_name(setup)}", MAX_NAME),
+            "display_name": setup.display_name or setup.method.label,
             "complete": str(result.complete).lower(),
             "status": result.status,
             "folds": done,
@@ -235,18 +237,21 @@ def curve_points(outcome: FoldOutcome) -> list[Point]:
     ]
 
 
+def fold_name(setup: Setup, outcome: FoldOutcome) -> str:
+    return clip(f"repeat {outcome.repeat} fold {outcome.fold} | {_name(setup)}", MAX_NAME)
+
+
 def fold_tags(setup: Setup, outcome: FoldOutcome) -> dict[str, str]:
-    name = f"repeat {outcome.repeat} fold {outcome.fold} | {_name(setup)}"
     own = _environment(outcome) if isinstance(outcome, Fold) else {"error": outcome.error}
-    marks = {NAME: clip(name, MAX_NAME), FOLD: fold_id(outcome), STAMP: fold_stamp(outcome)}
+    marks = {NAME: fold_name(setup, outcome), FOLD: fold_id(outcome), STAMP: fold_stamp(outcome)}
     return texts(own) | identity_tags(setup) | marks
 
 
 def _name(setup: Setup) -> str:
     """The method comes first, since tables cut long names short."""
-    return (
-        f"{setup.method.label}{setup.colour_mark} | {setup.patcher.label} | {setup.dataset.label}"
-    )
+    method = setup.method.label + setup.colour_mark
+    names = [setup.display_name, method, setup.patcher.label, setup.dataset.label]
+    return " | ".join(filter(None, names))
 
 
 def _environment(*folds: Fold) -> dict[str, str]:

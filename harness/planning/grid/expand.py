@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.core.errors import InputError, suggest
 from harness.core.patcher import DefaultFor
+from harness.planning.grid.display_name import split_display_name
 from harness.planning.grid.request import Request
 from harness.planning.grid.schema import Block
 from harness.planning.grid.spec import (
@@ -87,9 +88,16 @@ class Expansion:
         return found
 
     def _specs(self, spec: Spec, axis: Axis, base: Path) -> Iterator[ComponentSpec]:
+        spec, display_name = split_display_name(spec)
+        if display_name is not None and (axis != "method" or name_of(spec) == "*"):
+            raise InputError(
+                f"'as={display_name}' is a display name, which can be given only to a method that "
+                "is named. Remove it."
+            )
         if name_of(spec) == "*":
             self.broken += [b for b in self.registry.broken_on(axis) if b not in self.broken]
-        return component_specs(spec, axis, self.registry, base)
+        specs = component_specs(spec, axis, self.registry, base)
+        return (replace(each, display_name=display_name) for each in specs)
 
     def _sources(self, spec: Spec, base: Path) -> Iterator[Path | ComponentSpec]:
         """A registered name wins over a folder of that name, which `./name` still reaches."""

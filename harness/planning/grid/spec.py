@@ -26,6 +26,7 @@ class ComponentSpec:
     params: Mapping[str, Any] = field(default_factory=dict)
     named: bool = True
     """False when `*` or an optional block chose it, so that it may be skipped."""
+    display_name: str | None = None
 
     def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
         fields = self.cls.model_fields
