@@ -30,7 +30,7 @@ def report(
     if not (stored := store.current()):
         raise InputError(output.NO_RESULTS)
     try:
-        write_report(stored, out)
+        write_report(stored, out, store)
         output.out.print(f"Wrote {out.absolute()}", soft_wrap=True)
         if export:
             written = export_files(stored, export, store.home / "exported")

@@ -6,6 +6,7 @@ from rich.console import Console
 
 from harness.core.digest import short
 from harness.core.records import Result
+from harness.data.image_index import FOLDER as INDEXES
 from harness.store.results import Store
 from harness.tracking.mirror import Mirror
 
@@ -26,6 +27,8 @@ def publish_report(
     # An upgrade or an edit may change the statistics, the metrics or the page.
     package = Path(__file__).parents[1]
     code = [path.stat().st_mtime_ns for path in sorted(package.rglob("*.py"))]
+    # The pictures of mistakes come through these.
+    code += [path.stat().st_mtime_ns for path in sorted(store.home.glob(f"{INDEXES}/*"))]
 
     def state() -> bytes:
         return short(shown, code, figures, REPORT.exists() and REPORT.read_bytes()).encode()
@@ -34,7 +37,7 @@ def publish_report(
         return
     from harness.report.page import write_report
 
-    write_report(results, REPORT, figures=figures)
+    write_report(results, REPORT, store, figures=figures)
     mirror.attach(REPORT, [result.setup.key for result in results])
     stamp.write_bytes(state())
 

@@ -11,6 +11,7 @@ from harness.analysis.race import clearly_behind
 from harness.commands.progress import Bar
 from harness.commands.publishing import REPORT, publish_report
 from harness.core.records import Failure, Fold, Result, Split
+from harness.data.image_index import save_index
 from harness.planning.configuration import Configuration
 from harness.planning.schedule import Schedule
 from harness.store.results import Store
@@ -70,6 +71,8 @@ class FoldRunner:
         configurations = self.schedule.configurations
         planned = [(each.setup, each.data.catalogue) for each in configurations]
         self.store.begin(*planned, lower_repeats=lower_repeats)
+        for data in {each.data.catalogue.digest: each.data for each in configurations}.values():
+            save_index(self.store, data.catalogue, data.origin, data.pixels)
         for each in configurations:
             self.store.mark_stopped(each.setup.key, False)
             for split in each.missing(self.store):

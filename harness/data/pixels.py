@@ -136,7 +136,7 @@ def _decode_all(origin: Origin, cache: Cache, stream: BinaryIO) -> dict[str, Any
                 hashes.extend(hashed)
                 coloured.append(has_colour(image))
                 if not previews:
-                    previews.append(_preview(channel_of(image, "grey")))
+                    previews.append(shrunk(channel_of(image, "grey")))
                 yield image
 
     index = write_pack(stream, images())
@@ -178,13 +178,14 @@ def _in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[Future[T]]:
         yield from window
 
 
-def _preview(image: np.ndarray) -> np.ndarray:
+def shrunk(image: np.ndarray, side: int = PREVIEW_SIDE) -> np.ndarray:
+    """In 8 bits, for looking at."""
     from PIL import Image
 
-    step = max(1, max(image.shape) // (4 * PREVIEW_SIDE))
+    step = max(1, max(image.shape) // (4 * side))
     small = image[::step, ::step]
     if image.dtype == np.uint16:
         small = np.minimum(small * (255 / max(1, np.percentile(small, 99.5))), 255)
     picture = Image.fromarray(small.astype(np.uint8))
-    picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    picture.thumbnail((side, side))
     return np.asarray(picture)

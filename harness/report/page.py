@@ -24,7 +24,9 @@ from harness.report.classes import class_plots, class_tables
 from harness.report.columns import ranking_columns, selection_texts
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
+from harness.report.mistakes import gallery
 from harness.report.withheld import device_tables, withheld_plots
+from harness.store.results import Store
 
 MOST_RANKED = 15
 """Lower ranks are folded away, except controls, audited results and those with failed folds."""
@@ -32,8 +34,13 @@ MOST_CELLS = 8000
 """Of all a ranking's confusion matrices together."""
 
 
-def write_report(results: Sequence[Result], path: Path, *, figures: bool = True) -> None:
-    """Write the page. The figures take most of the time, so a run in progress leaves them out."""
+def write_report(
+    results: Sequence[Result], path: Path, store: Store | None = None, *, figures: bool = True
+) -> None:
+    """Write the page. The figures take most of the time, so a run in progress leaves them out.
+
+    `store` leads to the images, for pictures of the mistakes.
+    """
     require_ours(path, REPORT_MARKER)
     templates = Environment(
         loader=PackageLoader("harness.report", ""),
@@ -47,7 +54,7 @@ def write_report(results: Sequence[Result], path: Path, *, figures: bool = True)
     templates.tests["best"] = lambda text: isinstance(text, Best)
     times = [fold.finished for result in results for fold in result.folds]
     page = templates.get_template("page.html.j2").render(
-        sections=[_section(ranking, figures) for ranking in rankings(results)],
+        sections=[_section(ranking, store, figures) for ranking in rankings(results)],
         configurations=len(results),
         folds=len(times),
         finished=f"{datetime.fromtimestamp(max(times), UTC):%Y-%m-%d %H:%M} UTC" if times else None,
@@ -67,7 +74,7 @@ def _base64(content: bytes) -> str:
     return b64encode(content).decode()
 
 
-def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
+def _section(ranking: Ranking, store: Store | None, figures: bool) -> dict[str, Any]:
     with_matrix = ranking.scored[: max(MOST_CELLS // len(ranking.first.catalogue.classes) ** 2, 1)]
     if withholds_classes(ranking.first):
         with_matrix = []
@@ -88,6 +95,7 @@ def _section(ranking: Ranking, figures: bool) -> dict[str, Any]:
         "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
         "devices": device_tables(ranking),
         "classes": class_tables(ranking),
+        "gallery": gallery(ranking, store) if figures else None,
         "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
         "failed": failed,
         "methods": methods.paragraph(ranking),
