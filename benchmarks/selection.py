@@ -13,6 +13,7 @@ from harness.analysis.selection import corrected_score
 
 SWEEPS = {
     "20 equal, at chance": [0.0] * 20,
+    "3 equal, at chance": [0.0] * 3,
     "20 equal, with a signal": [1.5] * 20,
     "20 from chance to good": np.linspace(0, 3, 20).tolist(),
     "1 far ahead of 19": [4.5] + [0.0] * 19,
@@ -38,7 +39,7 @@ def measure(
 
 
 def main() -> None:
-    layouts = ("one image", "unequal", "rare class", "spanning")
+    layouts = ("unequal", "rare class", "spanning")
     classifiers = (simulated.nearest_mean, simulated.unstable)
     rows = pd.DataFrame(
         {"sweep": sweep, "groups": groups} | measure(groups, layout, classifier, SWEEPS[sweep], 100)

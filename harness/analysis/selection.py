@@ -4,6 +4,10 @@ This is the bootstrap bias correction of cross-validation (BBC-CV, Tsamardinos a
 the group as the unit. The best configuration is picked again on each resample of the groups, and
 is scored on the groups that the resample left out. Nothing is refitted.
 
+That takes the groups for independent. But each also trains the models that score the others, so
+there is more luck than resampling shows. Where the configurations' scores are more spread out than
+resampling explains, the correction is therefore enlarged, up to what the intervals allow for.
+
 `python -m benchmarks.selection` measures its bias.
 """
 
@@ -12,13 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.analysis.inference import TINY, GroupScores
+from harness.analysis.inference import LEAST_TRAINING_VARIANCE, TINY, GroupScores
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.evaluation.decision import answer_shares
 
 RESAMPLES = 1000
 MOST_BLOCKS = 200
 """More groups than this are resampled several at a time, so that the time stays linear."""
+MOST_VARIANCE = 1 + LEAST_TRAINING_VARIANCE
+"""That is put down to luck, as a multiple of the variance under resampling."""
 
 
 class Selection(NamedTuple):
@@ -39,12 +45,17 @@ def corrected_score(candidates: Sequence[GroupScores]) -> float:
         weights[:, column] = np.bincount(blocks, each.weights, count)
         sums[:, column] = np.bincount(blocks, each.weights * each.scores, count)
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    measured, resampled = sums.sum(axis=0), draws @ sums / np.maximum(draws @ weights, TINY)
     # Tied candidates share the pick: their order comes from all the groups, and would be a leak.
-    picks = answer_shares(draws @ sums / np.maximum(draws @ weights, TINY))
+    picks = answer_shares(resampled)
     # For each block: how often each candidate was picked without it. A lone block is never out.
     picked = (draws == 0).T @ picks + TINY
     picked /= picked.sum(axis=1, keepdims=True)
-    return float((picked * sums).sum() / (picked * weights).sum())
+    on_all = picks.mean(axis=0) @ measured
+    on_left_out = (picked * sums).sum() / (picked * weights).sum()
+    explained = (resampled - measured).var(axis=1).mean() + TINY
+    factor = np.sqrt(np.clip(measured.var() / explained, 1, MOST_VARIANCE))
+    return float(np.clip(on_all - factor * (on_all - on_left_out), 0, measured.max()))
 
 
 def selection_among(entries: Sequence[RankedResult]) -> Selection | None:

@@ -67,7 +67,8 @@ def test_a_constant_score_is_at_chance_whatever_the_size_of_the_images():
 
 def test_what_is_never_tested_or_named_has_no_value():
     result = with_scores(make_result("a", 1), lambda f: np.tile([1.0, 0], (len(f.tested), 1)))
-    assert [(r["recall"], r["precision"]) for r in class_rows(result)] == [(1, 0.5), (0, None)]
+    found = [(row["recall"], row["precision"]) for row in class_rows(result)]
+    assert found == [(1, pytest.approx(0.5)), (0, None)]
     one_class = [replace(f, tested=f.tested[::2], scores=f.scores[::2]) for f in result.folds]
     result = replace(result, folds=tuple(one_class))
     assert (summarise(result)["auroc"], summarise(result)["macro_f1"]) == (None, 1)

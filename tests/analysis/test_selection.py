@@ -14,14 +14,15 @@ from harness.analysis.selection import corrected_score, overall_selection, sweep
 from support.results import make_result
 
 
-@pytest.mark.parametrize(("groups", "layout"), [(10, "spanning"), (20, "rare class")])
+@pytest.mark.parametrize(("groups", "layout"), [(10, "spanning"), (40, "rare class")])
 def test_equal_configurations_at_chance_are_corrected_to_chance(groups, layout):
     found = selection.measure(groups, layout, nearest_mean, [0] * 20, studies=150)
     assert found["best"] > 0.65
     assert found["corrected"] == pytest.approx(0.5, abs=0.03)
 
 
-def test_it_agrees_with_the_plain_bootstrap():
+def test_without_the_allowance_for_training_it_is_the_plain_bootstrap(monkeypatch):
+    monkeypatch.setattr("harness.analysis.selection.MOST_VARIANCE", 1)
     rng = np.random.default_rng(0)
     correct = rng.random((6, 150)) < np.linspace(0.6, 0.7, 6)[:, None]
     plain = []

@@ -12,7 +12,7 @@ from harness.core.text import visible
 PAGE_WIDTH = 80
 """The text width of the class `article`, in digits of its small type."""
 PAGE_LINES = 48
-DIGIT_EM = 0.53
+DIGIT_EM = 0.5
 GAP = 1.5
 LEAST_WRAPPED = 18
 """Text is wrapped to fit the page, down to this width. Further columns go in another part."""
