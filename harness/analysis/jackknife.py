@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import stdtrit
 
-from harness.analysis.inference import ALPHA, Difference, Interval
+from harness.analysis.inference import ALPHA, Difference, GroupScores, Interval
 from harness.core.records import Catalogue, Fold
 from harness.evaluation.metrics import Metric
 
@@ -70,6 +70,17 @@ class Jackknife(NamedTuple):
         paired = Jackknife(mean, by_device, self.without_group - other.without_group, self.devices)
         shift = max(abs(mean), LEAST_DIFFERENCE) / (self.devices + 1)
         return Difference(mean, paired._error(shift), self._degrees_of_freedom)
+
+    def pseudo_values(self) -> GroupScores:
+        """One for each device and each group. Their mean is the value, and has its variance."""
+        scores, weights = [], []
+        for without in self.without_device, self.without_group:
+            known, count = np.where(np.isnan(without), self.value, without), len(without)
+            # Each of the two kinds has half the weight, so its deviations are doubled.
+            scores += (self.value + 2 * (count - 1) * (known.mean() - known)).tolist()
+            weights += [0.5 / count] * count
+        indices = [*range(len(self.without_device)), *(MOST_BLOCKS + np.arange(count))]
+        return GroupScores(np.array(indices), np.array(scores), np.array(weights), np.empty(0), 1)
 
     @property
     def _degrees_of_freedom(self) -> float:

@@ -38,6 +38,8 @@ class Scores:
 
     @property
     def by_group(self) -> GroupScores:
+        if self.metric.measure:
+            return self._jackknife(tuple(self._folds)).pseudo_values()
         return self._on(tuple(self._folds))
 
     @property

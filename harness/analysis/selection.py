@@ -55,7 +55,7 @@ def corrected_score(candidates: Sequence[GroupScores]) -> float:
     on_left_out = (picked * sums).sum() / (picked * weights).sum()
     explained = (resampled - measured).var(axis=1).mean() + TINY
     factor = np.sqrt(np.clip(measured.var() / explained, 1, MOST_VARIANCE))
-    return float(np.clip(on_all - factor * (on_all - on_left_out), 0, measured.max()))
+    return float(min(on_all - factor * (on_all - on_left_out), measured.max()))
 
 
 def selection_among(entries: Sequence[RankedResult]) -> Selection | None:
@@ -63,8 +63,9 @@ def selection_among(entries: Sequence[RankedResult]) -> Selection | None:
     rivals = [e for e in entries if e.scores.provisional == entries[0].scores.provisional]
     if len(rivals) < 2:
         return None
-    corrected = corrected_score([entry.scores.by_group for entry in rivals])
-    return Selection(rivals[0], len(rivals), corrected)
+    sign, by_group = rivals[0].scores.metric.sign, (entry.scores.by_group for entry in rivals)
+    merit = corrected_score([each._replace(scores=sign * each.scores) for each in by_group])
+    return Selection(rivals[0], len(rivals), min(max(sign * merit, 0.0), 1.0))
 
 
 def overall_selection(ranking: Ranking) -> Selection | None:

@@ -48,7 +48,6 @@ def paragraph(ranking: Ranking) -> str:
             f"selected on the test folds, so its {picked.best.score:.1%} is optimistic. Bootstrap "
             f"bias correction (BBC-CV, with {RESAMPLES:,} resamples of the groups and an "
             "allowance for the effect of training) gives "
-
             f"{picked.corrected:.1%}."
         )
     sentences.append(f"This report was written by forensic-harness {version('forensic-harness')}.")
