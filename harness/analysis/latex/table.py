@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from harness.analysis.export import Best, Rows, cell, columns
-from harness.analysis.latex.text import DEFINE_MISSING, MISSING, printed_length, typeset
+from harness.analysis.latex.text import DEFINE_MISSING, MISSING, printed_width, typeset
 from harness.core.text import visible
 
 PAGE_WIDTH = 80
@@ -64,11 +64,8 @@ def to_latex(rows: Rows, note: str = "", keys: int = 1) -> str:
 
 
 def _width(text: str) -> float:
-    """On the safe side: capitals, `m` and `w` are wider than digits, and so is bold type."""
-    wide = sum(each.isupper() or each in "mw%&@#=+<>" for each in text)
-    narrow = sum(each in ".,:()[] il" for each in text)
-    width = printed_length(text) + 0.6 * wide - 0.3 * narrow
-    return 1.15 * width if isinstance(text, Best) else width
+    """Bold type is wider."""
+    return (1.15 if isinstance(text, Best) else 1) * printed_width(text)
 
 
 def _column_parts(keys: list[Column], others: list[Column]) -> Iterator[list[Column]]:

@@ -7,7 +7,8 @@ from functools import cache
 MISSING = r"\harnesschar"
 DEFINE_MISSING = rf"\providecommand{{{MISSING}}}[2]{{[U+#2]}}"
 """A character that the standard fonts lack prints as its number, unless the document says how."""
-LONGEST_UNBROKEN = 12
+LONGEST_UNBROKEN = 17
+"""In the widths of digits."""
 
 _T1_LETTERS = {"đ": "dj", "Đ": "DJ", "ð": "dh", "Ð": "DH", "þ": "th", "Þ": "TH"}
 _LETTERS = {
@@ -65,26 +66,37 @@ ACCENTS = {
 
 def typeset(text: str, *, breakable: bool = False) -> str:
     """With `breakable`, a long word may also end a line after a separator, or else anywhere."""
-    pieces, unbroken = [], 0
+    pieces, unbroken = [], 0.0
     characters = unicodedata.normalize("NFC", text)
     for character, following in zip(characters, characters[1:] + " ", strict=False):
         pieces.append(_character(character))
         if character == following and character in "-',":
             pieces.append("{}")  # Two of them would join into another sign.
-        unbroken = 0 if character == " " else unbroken + printed_length(character)
-        is_separator = character in ":,=/_"
-        if breakable and following != " " and (is_separator or unbroken >= LONGEST_UNBROKEN):
-            pieces.append(r"\allowbreak{}" if is_separator else r"\penalty500{}")
+        if not breakable or following == " ":
+            continue
+        unbroken = 0 if character in " -:,=/_" else unbroken + _width(character)
+        if character in ":,=/_":
+            pieces.append(r"\allowbreak{}")
+        elif unbroken + _width(following) > LONGEST_UNBROKEN:
+            pieces.append(r"\penalty500{}")
             unbroken = 0
     return "".join(pieces)
 
 
-def printed_length(text: str) -> int:
-    """In characters, where one that the fonts lack is spelt out."""
-    if text.isascii():
-        return len(text)
-    composed = unicodedata.normalize("NFC", text)
-    return sum(len("[U+0000]") if MISSING in _character(each) else 1 for each in composed)
+def printed_width(text: str) -> float:
+    """An estimate on the safe side, in the widths of digits."""
+    return sum(map(_width, unicodedata.normalize("NFC", text)))
+
+
+@cache
+def _width(character: str) -> float:
+    if MISSING in _character(character):
+        return len("[U+0000]") + 1
+    if character in "MW\N{EM DASH}…→ÆŒ":
+        return 2.1
+    if character.isupper() or character in "mw%&@#=+<>" or not character.isascii():
+        return 1.7
+    return 0.7 if character in ".,:()[] il" else 1.05 if character.isalpha() else 1
 
 
 @cache
