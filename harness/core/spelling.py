@@ -14,8 +14,8 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Equal for two values that differ only in case or spacing."""
-    return tidy(text).casefold().replace(" ", "")
+    """Equal for two values that differ only in case, spacing or the width of their characters."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().replace(" ", "")
 
 
 def key_form(text: str) -> str:

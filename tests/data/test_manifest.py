@@ -101,6 +101,7 @@ VARIANTS = {
     .replace("\nb", "\n2,b"),
     "spaces": CLEAN.replace(",", "\xa0 , ").replace("\n", " \n "),
     "invisible characters": CLEAN.replace("p1,", "p1\0,", 1).replace("NA", "N\u200bA"),
+    "full-width digits": CLEAN.replace("no,p1", "no,p\uff11"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "title": 'Scans of 8" pages, by path; second try\n\n' + CLEAN,
