@@ -3,6 +3,7 @@ from .commands.api import results as results
 from .commands.api import run as run
 from .commands.audit.api import audit as audit
 from .commands.authoring.checks import checks as checks
+from .commands.bundle.write import bundle as bundle
 from .commands.queries import compare as compare
 from .commands.queries import predictions as predictions
 from .core.dataset import Dataset as Dataset

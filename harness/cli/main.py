@@ -11,6 +11,7 @@ import typer
 from harness.cli import (
     audit,
     authoring,
+    bundle,
     cache,
     compare,
     inspect,
@@ -44,6 +45,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "audit": audit.audit,
     "train": train.train,
     "predict": train.predict,
+    "bundle": bundle.bundle,
     "list": list_components,
     "new": authoring.new,
     "check": authoring.check,

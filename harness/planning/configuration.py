@@ -13,7 +13,7 @@ from harness.planning.dataset import LoadedDataset, part_of
 from harness.planning.grid.expand import Expansion
 from harness.planning.patching import Patches
 from harness.planning.workload import workload_of
-from harness.registry.shipping import Code, Shipped
+from harness.registry.shipping import Code, Shipped, without_folders
 from harness.store.results import Store
 from harness.workers.task import Task
 
@@ -78,10 +78,12 @@ def configure(
     shipped = Shipped.of(method, code)
     part = part_of(method, shipped)
     settings = [protocol.settings, grid.seed, channel]
+    plugin = data.origin.plugin
+    dataset_params = without_folders(data.part.params, plugin.params if plugin else {})
     # Later repeats may be added to the same result, so `Store.missing` checks their splits.
     key = short(
         first_repeat,
-        [data.content, data.simulated, data.part.params, settings, device, precision],
+        [data.content, data.simulated, dataset_params, settings, device, precision],
         [patches.part.name, patches.cut.patches_key],
         [method.name, Shipped.of(method.canonical(workload), code).key],
     )

@@ -19,6 +19,7 @@ from harness.core.records import Catalogue, Part
 from harness.data.catalogue import catalogue_of
 from harness.data.layouts import grouping_advice
 from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
+from harness.data.pixel_digests import refuse_other_pixels
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.related.groups import find_groups, separate_files
 from harness.data.simulate import MARK
@@ -77,13 +78,18 @@ def part_of(component: Component, shipped: Shipped[Any]) -> Part:
     return Part(label=label_of(component), name=component.name, params=params, code=shipped.inputs)
 
 
+def real_source(source: Path) -> Path:
+    """The same for a folder and for the manifest in it, however they are reached."""
+    real = source.resolve()
+    return real.parent if real.stem.lower() == "manifest" and real.suffix else real
+
+
 def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> LoadedDataset:
     shipped, defaults = None, {}
     identity: object
     if isinstance(source, Path):
         listing = list_records(source, grid.group_by, grid.label_by)
-        real = source.resolve()
-        real = real.parent if real.stem.lower() == "manifest" and real.is_file() else real
+        real = real_source(source)
         part, identity = Part(label=str(source), name=real.stem), os.path.relpath(real)
         simulated = ((real if real.is_dir() else real.parent) / MARK).exists()
     else:
@@ -102,6 +108,7 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
         identity = [identity, grid.label_by]
     origin = Origin.of(listing.records, shipped, single_plane(grid.channel))
     pixels = _decoded(origin, part, pool)
+    refuse_other_pixels(listing.records, pixels, origin.channel)
     if grid.chosen_protocol().grouped:
         # A simulator that states its groups knows which of its images are related.
         known = simulated and shipped is not None and listing.grouping != UNGROUPED

@@ -56,10 +56,16 @@ class Shipped(Generic[C]):
         code = code or Code.of(type(component))
         params = {k: v.absolute() if isinstance(v, Path) else v for k, v in component}
         inputs = short(code.digest, _contents(component.model_dump()))
-        return cls(code, params, inputs, short(inputs, component.model_dump(mode="json")))
+        key = short(inputs, without_folders(component.model_dump(mode="json"), params))
+        return cls(code, params, inputs, key)
 
     def load(self) -> C:
         return _load(self.code).model_construct(**self.params)
+
+
+def without_folders(dumped: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    """Parameters for a key, which must not change with the folder that a file lies in."""
+    return dumped | {key: value.name for key, value in params.items() if isinstance(value, Path)}
 
 
 def _contents(value: Any) -> list[bytes]:

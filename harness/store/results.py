@@ -98,7 +98,9 @@ class Store:
             if display_name is None:
                 display_name = earlier.display_name
             if same and repeats == earlier.protocol.repeats:
-                setup = earlier
+                # The grid or a plugin may have moved since the earlier command.
+                command = setup.command if lower_repeats else earlier.command
+                setup = earlier.model_copy(update={"command": command})
         protocol = setup.protocol.model_copy(update={"repeats": repeats})
         setup = setup.model_copy(update={"protocol": protocol, "display_name": display_name})
         _write(folder / "setup.json", setup.model_dump_json(indent=1))

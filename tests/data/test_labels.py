@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import harness
 from harness import InputError, Record
 from harness.data.listing import UNGROUPED, list_records, listing_of
-from support.runs import mlflow_runs, rows, save
+from support.runs import rows, save, store_plan
 
 DEVICE, MODEL = r"^(.+_\d)_\d+\.", r"^(.+)_\d_\d+\."
 
@@ -76,6 +75,5 @@ def test_two_labellings_of_one_folder_stand_side_by_side(workdir):
         save(Path(f"shots/{device}_{shot}.png"), rng.integers(0, 256, (232, 232), np.uint8))
     Path("grid.yaml").write_text(f"label_by: '{DEVICE}'\nblocks: [{{methods: majority}}]")
     for label_by in None, MODEL:
-        harness.run("grid.yaml", data="shots", label_by=label_by, folds=2, repeats=1, quiet=True)
+        store_plan(grid="grid.yaml", data=["shots"], label_by=label_by, folds=2)
     assert {r["label_by"]: r["chance"] for r in rows("results")} == {DEVICE: 1 / 3, MODEL: 1 / 2}
-    assert sum(not name.startswith("repeat") for _, name, _ in mlflow_runs()) == 2

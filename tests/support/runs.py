@@ -58,6 +58,19 @@ def rows(*words):
     return json.loads(done.out)
 
 
+def store_plan(**options):
+    """Store what a run would plan, without its folds, and return the keys."""
+    from harness.commands.resources import Resources
+    from harness.planning.grid.request import Request
+    from harness.planning.planner import Planner
+
+    store = Store()
+    with Resources(1).local_pool(store) as pool:
+        planned = Planner(Request(**options), store, pool).plan().configurations
+    store.begin(*((each.setup, each.data.catalogue) for each in planned))
+    return {each.setup.key for each in planned}
+
+
 def start(*words, **options):
     """The installed command, as a process of its own."""
     return subprocess.Popen([HARNESS, *map(str, words)], text=True, **options)

@@ -100,19 +100,24 @@ class Expansion:
         return (replace(each, display_name=display_name) for each in specs)
 
     def _sources(self, spec: Spec, base: Path) -> Iterator[Path | ComponentSpec]:
-        """A registered name wins over a folder of that name, which `./name` still reaches."""
-        names = [entry.cls.name for entry in self.registry.on("dataset")]
-        names += [name for broken in self.registry.broken_on("dataset") for name in broken.names]
-        registered = name_of(spec).lower() in ["*", *map(str.lower, names)]
-        if registered or not isinstance(spec, str | Path):
+        if path := dataset_path(spec, base, self.registry):
+            yield path
+        else:
             yield from self._specs(spec, "dataset", base)
-            return
-        path = base / Path(str(spec).replace("\\", os.sep)).expanduser()
-        if not path.exists():
-            raise InputError(
-                f"There is no folder, manifest or dataset '{path}'. {suggest(name_of(spec), names)}"
-            )
-        yield path
+
+
+def dataset_path(spec: Spec, base: Path, registry: Registry) -> Path | None:
+    """None for a registered name. It wins over a folder of that name, which `./name` reaches."""
+    names = [entry.cls.name for entry in registry.on("dataset")]
+    names += [name for broken in registry.broken_on("dataset") for name in broken.names]
+    if name_of(spec).lower() in ["*", *map(str.lower, names)] or not isinstance(spec, str | Path):
+        return None
+    path = base / Path(str(spec).replace("\\", os.sep)).expanduser()
+    if not path.exists():
+        raise InputError(
+            f"There is no folder, manifest or dataset '{path}'. {suggest(name_of(spec), names)}"
+        )
+    return path
 
 
 def _limit(count: int) -> None:

@@ -1,7 +1,9 @@
 """What was asked for on the command line or in Python, and how it amends a grid."""
 
+import ast
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
@@ -80,6 +82,21 @@ class Request:
                 words += [f"--{name.replace('_', '-')}", _written(each)]
         return shlex.join(words)
 
+    @classmethod
+    def of_command(cls, command: str) -> "Request":
+        """The reverse of `command`. Numbers stay text, which the grid's model converts."""
+        words, defaults = shlex.split(command)[2:], {f.name: f.default for f in fields(cls)}
+        given: dict[str, Any] = {}
+        for option, text in zip(words[::2], words[1::2], strict=True):
+            name = option.removeprefix("--").replace("-", "_")
+            if name == "order":
+                given[name] = text.split(",")
+            elif defaults[name] == ():
+                given.setdefault(name, []).append(_as_given(text))
+            else:
+                given[name] = text
+        return cls(**given)
+
     def _given(self) -> dict[str, Any]:
         """The options that are not at their default."""
         given = {}
@@ -94,6 +111,14 @@ class Request:
 def _applicable(settings: dict[str, Any], protocol: type[Protocol]) -> dict[str, Any]:
     """Those of a grid's settings that still apply when `--protocol` replaces its protocol."""
     return {key: value for key, value in settings.items() if key in protocol.model_fields}
+
+
+def _as_given(text: str) -> Any:
+    """A component that was a mapping in Python is one again."""
+    with suppress(ValueError, SyntaxError):
+        if text.startswith("{"):
+            return ast.literal_eval(text)
+    return text
 
 
 def _written(value: object) -> str:

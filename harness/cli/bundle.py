@@ -1,0 +1,26 @@
+"""`harness bundle`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+
+
+def bundle(
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A .zip or .tar.gz to write.", show_default=False)
+    ],
+) -> None:
+    """Pack the results, grids, plugins and lists of images for a colleague, without any image."""
+    from rich.filesize import decimal
+
+    from harness.commands.bundle import write
+
+    with output.err.status("Checking the grids and reading the images"):
+        write.bundle(out)
+    output.out.print(
+        f"Wrote {out} ({decimal(out.stat().st_size)}). Its README.md says how to go on elsewhere.",
+        soft_wrap=True,
+    )

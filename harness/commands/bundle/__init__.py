@@ -1,0 +1,1 @@
+"""`harness bundle`: a study in one archive, which goes on elsewhere."""
