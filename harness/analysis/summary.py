@@ -72,8 +72,9 @@ def chance(result: Result) -> float:
 
 
 def comparable(results: Iterable[Result]) -> list[list[Scores]]:
-    """Ranked sets that share data, protocol (except repeats), seed, grouping and channel.
+    """Ranked sets that share data, protocol (except repeats), seed and channel.
 
+    The data's digest covers its groups, whether a column, folders or a pattern gave them.
     Colour results stand with the grey ones, whose groups, folds and patches they share.
     """
     sets: dict[tuple[Any, ...], list[Scores]] = {}
@@ -82,7 +83,7 @@ def comparable(results: Iterable[Result]) -> list[list[Scores]]:
     for result in results:
         s = result.setup
         data = today.get(s.dataset_digest, s.dataset_digest)
-        key = (data, repr(s.protocol.settings), s.seed, s.grouping, single_plane(s.channel))
+        key = (data, repr(s.protocol.settings), s.seed, single_plane(s.channel))
         sets.setdefault(key, []).append(Scores(result))
     return [sorted(members, key=_rank_order) for members in sets.values()]
 

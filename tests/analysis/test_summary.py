@@ -73,11 +73,11 @@ def test_only_repeats_may_differ_within_a_set():
         make_result("a", 0.8, seed=1),
         make_result("a", 0.8, catalogue=make_catalogue(groups=25)),
         changed(a, channel="red"),
-        changed(a, grouping="folders"),
         ungrouped(a),
     ]
-    sets = comparable([a, *others, make_result("b", 0.8, repeats=3)])
-    assert sorted(map(len, sets)) == [1, 1, 1, 1, 1, 2]
+    same_groups = changed(a, grouping="folders")
+    sets = comparable([a, *others, same_groups, make_result("b", 0.8, repeats=3)])
+    assert sorted(map(len, sets)) == [1, 1, 1, 1, 3]
 
 
 def test_pairing_uses_the_common_folds():

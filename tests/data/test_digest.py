@@ -19,7 +19,7 @@ def opened(source):
     listing, cache = list_records(Path(source)), Cache(Path("cache").absolute())
     pixels = load_pixels(Origin.of(listing.records, None, "grey"), cache)
     groups = find_groups(listing, pixels, cache, by_name=True, by_content=False)
-    return catalogue_of(listing, pixels, groups), groups.description, pixels
+    return catalogue_of(listing, pixels, groups), pixels
 
 
 def manifest(file, folder, prefix):
@@ -30,7 +30,7 @@ def manifest(file, folder, prefix):
     return file
 
 
-def test_the_digest_and_the_grouping_are_the_same_wherever_the_images_lie(workdir):
+def test_the_digest_is_the_same_wherever_the_images_lie(workdir):
     scans = write_images(workdir / "disk/scans", groups=3, side=16)
     shutil.copy(scans / "a/page0/scan.png", scans / "a/page1/scan.png")
     copy = shutil.copytree(scans, workdir / "another/deeper/copy")
@@ -42,13 +42,12 @@ def test_the_digest_and_the_grouping_are_the_same_wherever_the_images_lie(workdi
         manifest("study/absolute.csv", scans, scans),
         manifest("study/colleague.csv", copy, copy),
     ]
-    [(_, grouping)] = {(catalogue.digest, text) for catalogue, text, _ in map(opened, sources)}
-    assert "a/page1/scan.png" in grouping
+    assert len({catalogue.digest for catalogue, _ in map(opened, sources)}) == 1
 
 
 def test_results_under_the_digest_of_release_0_2_0_still_pair(workdir):
     scans = write_images(workdir / "disk/scans", groups=3, side=16)
-    now, _, pixels = opened(manifest("study/absolute.csv", scans, scans))
+    now, pixels = opened(manifest("study/absolute.csv", scans, scans))
     assert now.names[0] == "a/page0/scan.png"
     names = [f"../disk/scans/{name}" for name in now.names]
     then = digest(pixels.digest, names, now.labels, now.groups, now.classes, now.ordered)

@@ -9,7 +9,6 @@ import numpy as np
 from harness.core.digest import short
 from harness.core.errors import InputError, bullets
 from harness.core.text import counted
-from harness.data.files import without_shared_folders
 from harness.data.grouping import SUBFOLDERS
 from harness.data.listing import UNGROUPED, Listing
 from harness.data.pixels import Pixels, copies
@@ -79,11 +78,10 @@ def find_groups(
     if source == FAMILIES:
         description += f", such as '{names[np.bincount(groups).argmax()]}'"
     if len(links):
-        example = without_shared_folders(files)
         description += ", except that " if source == UNGROUPED else "; "
         description += (
             f"{counted(len(np.unique(links)), 'image')} were joined to others with the same "
-            f"content, such as {example[links[0, 0]]} and {example[links[0, 1]]}"
+            f"content, such as {files[links[0, 0]]} and {files[links[0, 1]]}"
         )
     if alike:
         notes.append(f"{alike:,} alike images were taken for a fixed view or form, and not joined")
