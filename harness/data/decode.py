@@ -6,9 +6,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from os import PathLike, fspath
 from os.path import splitext
-from typing import BinaryIO, Protocol
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 import numpy as np
 
@@ -18,6 +19,11 @@ from harness.data.failures import explained
 from harness.data.header import Header as Header
 from harness.data.header import Unreadable, unsupported
 from harness.data.suffixes import RAW
+
+if TYPE_CHECKING:  # The pixel cache's key follows import statements, and must cover every reader.
+    from harness.data.formats import fits, heif, jpeg, jpeg2000, pdf, pillow, png, pnm, raw, tiff
+
+    READERS: "list[Reader]" = [fits, heif, jpeg, jpeg2000, pdf, pillow, png, pnm, raw, tiff]
 
 SIGNATURES = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<pnm>P[1-6][\s#])"
@@ -100,28 +106,7 @@ def _format(start: bytes, suffix: str) -> str:
 @cache
 def _reader(name: str) -> Reader:
     """Loaded on first use, so that a folder of PNGs does not wait for tifffile."""
-    match name:
-        case "png":
-            from harness.data.formats import png as reader
-        case "jpeg":
-            from harness.data.formats import jpeg as reader
-        case "tiff":
-            from harness.data.formats import tiff as reader
-        case "pdf":
-            from harness.data.formats import pdf as reader
-        case "jpeg2000":
-            from harness.data.formats import jpeg2000 as reader
-        case "heif":
-            from harness.data.formats import heif as reader
-        case "fits":
-            from harness.data.formats import fits as reader
-        case "raw":
-            from harness.data.formats import raw as reader
-        case "pnm":
-            from harness.data.formats import pnm as reader
-        case _:
-            from harness.data.formats import pillow as reader
-    return reader
+    return import_module(f"harness.data.formats.{name}")
 
 
 def _outside_our_reads(record: logging.LogRecord) -> bool:

@@ -125,10 +125,20 @@ def test_lossless_images_keep_their_values(pdf, embedded, green):
     ],
     ids=["4", "black is 1", "inverted twice", "3", "3 in 2-D", "byte-aligned"],
 )
-def test_fax(pdf, data, options, decode, expected):
+def test_fax(pdf, caplog, data, options, decode, expected):
     options = f"<< /Columns 50 {options} >>"
     embedded = image(WHITE, data, Filter="/CCITTFaxDecode", DecodeParms=options, Decode=decode)
     check(pdf(page(embedded)), expected)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "RGBA"])
+def test_pdfs_that_pillow_writes(tmp_path, mode):
+    picture = Image.fromarray(RGB).convert(mode)
+    picture.save(tmp_path / "a.pdf")
+    check(
+        tmp_path / "a.pdf", np.moveaxis(np.asarray(picture.convert("RGB")), 2, 0), channel="colour"
+    )
 
 
 def test_jbig2(pdf):

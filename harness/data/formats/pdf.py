@@ -28,12 +28,12 @@ from harness.data.header import (
 
 
 def headers(file: BinaryIO) -> list[Header | Unreadable]:
-    _, pages = _document(file)
+    _pdf, pages = _document(file)
     return each_page(lambda page: _scan(page)[0], pages)
 
 
 def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
-    _pdf, pages = _document(file)  # Its pages die with it.
+    _pdf, pages = _document(file)  # Its pages are valid only while it is held.
     require_page(page, len(pages))
     with naming_page(page):
         header, strips = _scan(pages[page])
@@ -64,7 +64,7 @@ def _parsed(path: str, *identity: int) -> tuple[pikepdf.Pdf, list[pikepdf.Page]]
         ) from None
     stated = int(pdf.Root.Pages.get("/Count", 0))
     require_few_pages(max(stated, len(pdf.pages)))
-    if not 0 < len(pdf.pages) >= stated:
+    if len(pdf.pages) < max(stated, 1):
         raise Unreadable(
             f"the PDF holds {len(pdf.pages):,} of its {stated:,} pages; "
             "copy it again from its source"
@@ -78,7 +78,7 @@ def _scan(page: pikepdf.Page) -> tuple[Header, list[Embedded]]:
         strips = [embedded(strip.image) for strip in placed]
         inches = float(page.obj.get("/UserUnit", 1)) / 72
     first = strips[0]
-    if not all(_alike(first, strip) for strip in strips):
+    if len({_kind(strip) for strip in strips}) > 1:
         raise Unreadable(
             "it is layered: its strips differ in their colours or compression; "
             "scan it again without compact or high-compression PDF (MRC)"
@@ -90,11 +90,10 @@ def _scan(page: pikepdf.Page) -> tuple[Header, list[Embedded]]:
     return replace(first.header, height=height, dpi=dpi), strips
 
 
-def _alike(first: Embedded, second: Embedded) -> bool:
-    kinds = {
-        (s.header.format, s.header.width, s.colours.mode, s.colours.peak) for s in (first, second)
-    }
-    return len(kinds) == 1 and np.array_equal(first.colours.palette, second.colours.palette)
+def _kind(strip: Embedded) -> tuple:
+    header, colours = strip.header, strip.colours
+    palette = None if colours.palette is None else colours.palette.tobytes()
+    return header.format, header.width, colours.mode, colours.peak, palette
 
 
 def _pieces(strips: list[Embedded]) -> Iterator[Piece]:

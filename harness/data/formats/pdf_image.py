@@ -142,10 +142,10 @@ def _packed_samples(stream: pikepdf.Stream, shape: tuple[int, int, int], depth: 
         data = stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)
     if len(data) < height * row_bytes:
         raise truncated()
-    rows = np.frombuffer(data, np.uint8, height * row_bytes)
+    data = data[: height * row_bytes]
     if depth < 8:
-        return imagecodecs.packints_decode(rows, "u1", depth, runlen=width * count).reshape(shape)
-    return rows.view(f">u{depth // 8}").reshape(shape)
+        return imagecodecs.packints_decode(data, "u1", depth, runlen=width * count).reshape(shape)
+    return np.frombuffer(data, f">u{depth // 8}").reshape(shape)
 
 
 def _fax_samples(stream: pikepdf.Stream, most_bytes: int) -> np.ndarray:
@@ -166,7 +166,4 @@ def _fax_samples(stream: pikepdf.Stream, most_bytes: int) -> np.ndarray:
         scratch.save(saved := BytesIO())
         with pypdfium2.PdfDocument(saved.getvalue()) as document:
             [drawn] = document[0].get_objects()
-            bitmap = drawn.get_bitmap()
-            samples = bitmap.to_numpy() & 1
-            bitmap.close()
-    return samples
+            return drawn.get_bitmap().to_numpy() & 1

@@ -12,15 +12,15 @@ from harness.data.header import Header, Unreadable, require_page
 
 def headers(file: BinaryIO) -> list[Header]:
     with _open(file) as raw:
-        return [_header(raw)]
+        return [_header(raw.sizes.height, raw.sizes.width)]
 
 
 def read(file: BinaryIO, channel: Channel, page: int) -> np.ndarray:
     require_page(page, 1)
     with _open(file) as raw:
-        header = _header(raw)
         samples = raw.raw_image_visible.copy()  # LibRaw frees the original.
-    return flatten(samples, header, Colours("RGB" if samples.ndim == 3 else "grey", 65535), channel)
+    colours = Colours("RGB" if samples.ndim == 3 else "grey", 65535)
+    return flatten(samples, _header(*samples.shape[:2]), colours, channel)
 
 
 def _open(file: BinaryIO) -> rawpy.RawPy:
@@ -32,5 +32,5 @@ def _open(file: BinaryIO) -> rawpy.RawPy:
         ) from None
 
 
-def _header(raw: rawpy.RawPy) -> Header:
-    return Header(raw.sizes.height, raw.sizes.width, 16, "camera raw", "undeveloped")
+def _header(height: int, width: int) -> Header:
+    return Header(height, width, 16, "camera raw", "undeveloped")
