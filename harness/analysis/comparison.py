@@ -8,6 +8,7 @@ from typing import Any
 from harness.analysis.ranking import Comparison, Ranking, rankings
 from harness.core.errors import InputError, bullets, suggest
 from harness.core.records import Result
+from harness.core.spelling import folded
 
 MARGIN = 0.01
 """Differences up to this size count as practically equal."""
@@ -34,6 +35,16 @@ def select(
         if wanted:
             chosen = [r for r in chosen if any(_matches(r, kind, w) for w in wanted)]
     return chosen
+
+
+def under_condition(results: Sequence[Result], name: str) -> list[Result]:
+    further = [each for result in results for each in result.conditions()]
+    names = [each.condition.name if each.condition else "" for each in further]
+    found = [each for each, own in zip(further, names, strict=True) if folded(own) == folded(name)]
+    if not found:
+        hint = suggest(name, set(names)) if names else "Run with --degrade, --curve or --across."
+        raise InputError(f"--condition {name} matches no stored result. {hint}")
+    return found
 
 
 def paired_rankings(results: Sequence[Result]) -> list[Ranking]:
@@ -100,7 +111,18 @@ def comparison_row(comparison: Comparison) -> dict[str, Any]:
         "folds": len(comparison.first.scores.shared_folds(comparison.second.scores)),
         "complete": first["complete"] and second["complete"],
         "folds_failed": first["folds_failed"] + second["folds_failed"],
-    } | {name: first[name] for name in ("grouping", "grouped", "seed", "channel", "simulated")}
+    } | {
+        name: first[name]
+        for name in (
+            "grouping",
+            "grouped",
+            "seed",
+            "channel",
+            "simulated",
+            "condition",
+            "trained_on",
+        )
+    }
 
 
 def _matches(result: Result, kind: str, word: str) -> bool:

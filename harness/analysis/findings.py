@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from harness.analysis.conditions import degradation_findings
 from harness.analysis.devices import twins_text
 from harness.analysis.inference import ALPHA
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
@@ -58,6 +59,7 @@ def _best_score(ranking: Ranking) -> str:
 def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]:
     """All that follows the headline, with `more` in its place by tone."""
     found = [Finding("plain", text) for text in (*_test_results(ranking), *_sweeps(ranking))]
+    found += [Finding("plain", text) for text in degradation_findings(ranking)]
     if withholds_classes(ranking.first) and (twins := twins_text(ranking.first.catalogue)):
         found.append(Finding("plain", visible(twins)))
     found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]

@@ -183,11 +183,12 @@ class Ranking:
     @property
     def description(self) -> str:
         setup, catalogue = self.first.setup, self.first.catalogue
+        under = f"; condition {self.first.condition.name}" if self.first.condition else ""
         return visible(
             f"{len(catalogue.labels):,} images, {len(catalogue.classes)} classes "
             f"(chance {self.chance:.1%}), {self.entries[0].row['groups']:,} groups "
             f"({setup.grouping}); {self.protocol}; seed {setup.seed}; "
-            f"channel {' and '.join(self.channels)}; data {setup.dataset_digest[:8]}"
+            f"channel {' and '.join(self.channels)}; data {setup.dataset_digest[:8]}{under}"
         )
 
 

@@ -1,6 +1,6 @@
 """A result as a flat row, and the order in which results are listed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ def summarise(result: Result) -> dict[str, Any]:
         "method": setup.method.label,
         "display_name": setup.display_name or None,
         "family": setup.family,
+        "condition": result.condition and result.condition.name,
+        "trained_on": ", ".join(setup.protocol.settings.get("trained_on", [])) or None,
         first: score,
         f"{first}_low": low,
         f"{first}_high": high,
@@ -84,13 +86,19 @@ def comparable(results: Iterable[Result]) -> list[list[Scores]]:
         s = result.setup
         data = today.get(s.dataset_digest, s.dataset_digest)
         key = (data, repr(s.protocol.settings), s.seed, single_plane(s.channel))
-        sets.setdefault(key, []).append(Scores(result))
+        sets.setdefault((*key, result.condition), []).append(Scores(result))
     return [sorted(members, key=_rank_order) for members in sets.values()]
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
     """One comparable set after another, each with its best result first."""
     return [scores.result for members in comparable(results) for scores in members]
+
+
+def result_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """The rows of `harness results`. Those of further conditions come after the usual ones."""
+    further = [each for result in ranked(results) for each in result.conditions()]
+    return [summarise(result) for result in (*ranked(results), *ranked(further))]
 
 
 def _set_order(result: Result) -> tuple[Any, ...]:

@@ -17,6 +17,9 @@ def compare(
     data: Filter = None,
     patcher: Filter = None,
     method: Filter = None,
+    condition: Annotated[
+        str | None, typer.Option(help="Compare under this condition, such as jpeg:quality=75.")
+    ] = None,
     format: o.Formats = Format.table,
     all_pairs: Annotated[
         bool, typer.Option("--all-pairs", help="In CSV, JSON and LaTeX, also pair ranks below 50.")
@@ -28,7 +31,7 @@ def compare(
     from harness.report.latex import pairs_table
     from harness.report.terminal import comparison_tables
 
-    if not (chosen := selected(data or [], patcher or [], method or [])):
+    if not (chosen := selected(data or [], patcher or [], method or [], condition)):
         err.print(NO_RESULTS)
         emit([], format)
         return

@@ -63,7 +63,8 @@ def _parameters(entry: "Registration") -> list[dict[str, Any]]:
             (field.description for field in inherited if field and field.description), ""
         )
         shown = str(default).lower() if isinstance(default, bool | None) else str(default)
-        rows.append({"parameter": key, "default": shown, "meaning": " ".join(meaning.split())})
+        name = about.alias or key
+        rows.append({"parameter": name, "default": shown, "meaning": " ".join(meaning.split())})
     return rows
 
 

@@ -9,7 +9,7 @@ from harness.cli.output import NO_RESULTS, Format, emit, err, out
 def results(format: o.Formats = Format.table) -> None:
     """Rank the current result of every configuration."""
     from harness.analysis.ranking import rankings
-    from harness.analysis.summary import ranked, summarise
+    from harness.analysis.summary import result_rows
     from harness.report.latex import ranking_table
     from harness.report.terminal import results_tables
     from harness.store.results import Store
@@ -22,4 +22,4 @@ def results(format: o.Formats = Format.table) -> None:
     elif format == Format.latex:
         sys.stdout.write("\\bigskip\n".join(map(ranking_table, rankings(stored))))
     else:
-        emit([summarise(result) for result in ranked(stored)], format)
+        emit(result_rows(stored), format)

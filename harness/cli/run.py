@@ -32,6 +32,21 @@ def run(
         str | None,
         typer.Option(metavar="TIME", help="End on time (30m, 2h), racing the configurations."),
     ] = None,
+    test_data: Annotated[
+        str | None, typer.Option(help="A folder or manifest to test on; --data is for training.")
+    ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Train on each value of a column, and test on each."),
+    ] = None,
+    degrade: Annotated[
+        list[str] | None,
+        typer.Option(help="Also test on degraded images, as in jpeg:quality=95,75. Repeatable."),
+    ] = None,
+    curve: Annotated[
+        list[str] | None,
+        typer.Option(help="A learning curve: groups, patches or test-patches. Repeatable."),
+    ] = None,
     jobs: o.Jobs = None,
     memory: o.Memory = None,
     timeout: o.Timeout = None,
@@ -63,6 +78,10 @@ def run(
         channel=channel,
         device=device,
         budget=budget,
+        test_data=test_data,
+        across=across,
+        degrade=degrade or (),
+        curve=curve or (),
     )
     resources = Resources(jobs, memory, timeout, cluster)
     outcome = runner.run(request, resources, out if dry_run else err, dry_run=dry_run)

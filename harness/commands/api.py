@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.analysis.summary import ranked, summarise
+from harness.analysis.summary import result_rows
 from harness.core.errors import bullets
 from harness.core.records import Result
 from harness.planning.grid.request import Request
@@ -40,6 +40,10 @@ def run(
     channel: str | None = None,
     device: str = "auto",
     budget: str | None = None,
+    test_data: str | Path | None = None,
+    across: str | None = None,
+    degrade: str | Sequence[str] = (),
+    curve: str | Sequence[str] = (),
     jobs: int | None = None,
     memory: float | None = None,
     timeout: float | None = None,
@@ -73,6 +77,10 @@ def run(
         channel=channel,
         device=device,
         budget=budget,
+        test_data=None if test_data is None else str(test_data),
+        across=across,
+        degrade=_listed(degrade),
+        curve=_listed(curve),
     )
     console = PlainConsole(stderr=True)
     console.quiet = quiet
@@ -95,4 +103,4 @@ def _listed(value: Any) -> tuple[Any, ...]:
 def _frame(found: Sequence[Result]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame([summarise(result) for result in ranked(found)])
+    return pd.DataFrame(result_rows(found))

@@ -75,7 +75,7 @@ class FoldRunner:
             save_index(self.store, data.catalogue, data.origin, data.pixels)
         for each in configurations:
             self.store.mark_stopped(each.setup.key, False)
-            for split in each.missing(self.store):
+            for split in self.store.missing(each.setup.key, each.splits):
                 self.store.set_aside(each.setup.key, split)
         self._next_report = time.monotonic() + REPORT_SECONDS
         if self.deadline:

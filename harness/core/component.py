@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.fields import FieldInfo
 
 Kind = Literal["dataset", "patcher", "model", "baseline"]
 
@@ -16,7 +17,11 @@ class Component(BaseModel):
     """
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
     )
 
     kind: ClassVar[Kind]
@@ -26,3 +31,8 @@ class Component(BaseModel):
 
     _written: tuple[str, ...] = ()
     """The parameters in the order in which the user wrote them, which labels keep."""
+
+
+def parameters_of(cls: type[Component]) -> dict[str, FieldInfo]:
+    """Its fields, by the names that users write."""
+    return {about.alias or name: about for name, about in cls.model_fields.items()}

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from harness.core.component import Component, Kind
 from harness.core.samples import Samples
@@ -34,6 +35,8 @@ class Training:
     """True when each cut is a strip of its image."""
     validation: "Training | None" = None
     """Samples withheld from every method alike, for curves only."""
+    versions: np.ndarray | None = None
+    """With `augment`: 0 for a sample of an original, and from 1 for each kind of degraded copy."""
 
     @classmethod
     def of(cls, pixels: np.ndarray, labels: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -128,6 +131,17 @@ class Cost:
     """Bytes of cached features."""
 
 
+Augment = Annotated[
+    str | None,
+    Field(
+        alias="augment",
+        description="Also train on degraded copies of the training images: `jpeg`, `jpeg+blur`, "
+        "or one level, as in `jpeg:quality=75`.",
+    ),
+]
+"""The parameter `augment`. Its field has another name, since networks have a hook `augment`."""
+
+
 class Method(Component):
     """Tells classes apart. Subclass it directly when neither kit fits."""
 
@@ -148,6 +162,10 @@ class Method(Component):
     def position_bound(self) -> bool:
         """Whether a pixel's place in the image matters, so that all images need one size."""
         return self.reads() != "patches"
+
+    def augmented_with(self) -> str | None:
+        """The degraded copies to add to the training side, written as for `augment`."""
+        return None
 
     def precision_on(self, workload: Workload) -> str:
         """The arithmetic that a fit will use, where it depends on the hardware."""

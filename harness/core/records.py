@@ -50,10 +50,25 @@ class Split:
     test: np.ndarray
     quota: tuple[int, int] | None = None
     """For a hold-out: how many training and test samples a class to draw from those images."""
+    further_tests: dict[str, np.ndarray] = field(default_factory=dict)
+    """For `--across`: the test images with each value of the column."""
 
     @cached_property
     def digest(self) -> str:
-        return short(self.train, self.validation, self.test, self.quota)
+        further = self.further_tests.items()
+        return short(self.train, self.validation, self.test, self.quota, *further)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Another way in which a fold is scored, beside the usual one."""
+
+    name: str
+    """Such as `jpeg:quality=75`, `groups=4`, or a value of the column of `--across`."""
+    kind: Literal["degradation", "curve", "across"]
+    axis: str
+    """What varies among conditions of one series: `jpeg quality`, `groups`, or the column."""
+    level: float | None = None
 
 
 class Part(BaseModel):
@@ -176,6 +191,9 @@ class Fold:
     """For a fold of format 1, whose `split` was digested in another way: today's digest."""
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     """Whatever else the protocol needs, each with a row for each image of `tested`."""
+    condition: Condition | None = None
+    further: tuple["Fold", ...] = ()
+    """The same fold under each further condition."""
 
     def pairs_with(self, other: "Fold") -> bool:
         """Whether two folds on one dataset divide it in the same way."""
@@ -215,6 +233,8 @@ class Result:
     stopped: bool = False
     """True when a run under a budget stopped it because it was clearly behind."""
     audit: Audit | None = None
+    condition: Condition | None = None
+    """None for the result on the unaltered test side."""
 
     @property
     def folds_expected(self) -> int:
@@ -231,6 +251,17 @@ class Result:
         if not self.folds and not self.failures:
             return "not reached"
         return "stopped early" if self.stopped else "incomplete"
+
+    def conditions(self) -> list[Self]:
+        """The result under each further condition that any of its folds has."""
+        folds: dict[Condition | None, list[Fold]] = {}
+        for fold in self.folds:
+            for each in fold.further:
+                folds.setdefault(each.condition, []).append(each)
+        return [
+            replace(self, folds=tuple(found), audit=None, condition=condition)
+            for condition, found in folds.items()
+        ]
 
     def first(self, repeats: int) -> Self:
         """The same result, as if only this many repeats had been asked for."""

@@ -12,7 +12,8 @@ from harness.data.files import FolderItem, walk
 
 FORMATS = "TIFF, PNG, JPEG, BMP, PNM, GIF or WebP"
 _SPLIT = re.compile(
-    r"\d*(train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?|holdout)(set|data|images)?"
+    r"\d*((?P<train>train(ing)?)|(?P<validation>val(id|idation)?|dev)"
+    r"|(?P<test>test(ing)?|eval(uation)?|holdout))(set|data|images)?"
 )
 
 
@@ -108,8 +109,14 @@ def folder_groups(records: Sequence[Record]) -> list[str] | None:
 
 
 @cache
+def split_role(name: str) -> str | None:
+    """`train`, `validation` or `test`, for a folder or a value that names one of these sides."""
+    match = _SPLIT.fullmatch(key_form(name))
+    return next((role for role, text in match.groupdict().items() if text), None) if match else None
+
+
 def _is_split(folder: str) -> bool:
-    return bool(_SPLIT.fullmatch(key_form(folder)))
+    return split_role(folder) is not None
 
 
 def _top_splits(root: Path, items: Sequence[FolderItem]) -> list[str]:

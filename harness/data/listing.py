@@ -35,6 +35,8 @@ class Listing:
     """Where the labels come from, unless from class folders or a column `label`."""
     former_names: Mapping[str, str] = field(default_factory=dict)
     """What release 0.2.0 called the images that it named from the manifest's folder."""
+    namesakes: tuple[tuple[int, int], ...] = ()
+    """Pairs of records, from a training and a test set, that have the same name."""
 
 
 def list_records(source: Path, group_by: str | None = None, label_by: str | None = None) -> Listing:

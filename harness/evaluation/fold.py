@@ -4,7 +4,7 @@ import json
 import random
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,11 +14,13 @@ from harness.core.dealing import draw
 from harness.core.digest import rng_of, seed_of
 from harness.core.machine import environment
 from harness.core.method import Context, Method, Training, Workload
-from harness.core.records import Fold, Split
+from harness.core.records import Condition, Fold, Split
 from harness.core.samples import Samples
 from harness.evaluation.decision import correctness, fuse
 from harness.evaluation.withheld import WithheldScorer
 from harness.patches.cut import Cut, Layouts, load_layouts, load_samples
+from harness.patches.degrade import Degradation, augmentations
+from harness.patches.versions import joined, load_degraded
 from harness.registry.fingerprint import NO_EFFECT_ON_SCORES, code_digest
 from harness.registry.shipping import Shipped
 from harness.registry.sources import closure
@@ -39,6 +41,7 @@ class Job:
     split: Split
     coordinates: tuple[int, str, str]
     """The run's seed, and the names of the patcher and the method."""
+    conditions: tuple[Condition, ...] = ()
 
     @property
     def seed(self) -> int:
@@ -48,14 +51,17 @@ class Job:
 @cache
 def core_digest() -> str:
     """Of the code that turns images and a method into a fold's scores."""
-    return code_digest(closure([__name__], own={"harness"}, skip=NO_EFFECT_ON_SCORES))
+    return code_digest(
+        closure(["harness.evaluation.conditions"], own={"harness"}, skip=NO_EFFECT_ON_SCORES)
+    )
 
 
 class Trial:
     """A job with its method and samples loaded, ready to fit and score."""
 
-    def __init__(self, job: Job, place: Place) -> None:
-        self.job = job
+    def __init__(self, job: Job, place: Place, most_cuts: int | None = None) -> None:
+        """`most_cuts` limits the patcher's samples of each training image."""
+        self.job, self._cache, self._most_cuts = job, place.cache, most_cuts
         if job.cut.core != core_digest():
             raise RuntimeError("this worker has another version of forensic-harness than the run")
         self.method = job.method.load()
@@ -75,14 +81,44 @@ class Trial:
         self.known = np.unique(job.labels[job.split.train])
         """The classes of the training side, which the method knows as 0, 1 and so on."""
         self._withheld: WithheldScorer | None = None
+        self._versions: dict[Degradation | None, tuple[Layouts, int]] = {None: (self.layouts, 0)}
+        """Where each version of the images is cut, and its first row in `samples`."""
 
-    def rows(self, images: np.ndarray, quota: int | None = None) -> np.ndarray:
+    def rows(
+        self, images: np.ndarray, quota: int | None = None, degradation: Degradation | None = None
+    ) -> np.ndarray:
         """The samples of these images; under a quota, the same ones for every method."""
-        cuts = np.flatnonzero(np.isin(self.layouts.images, images))
+        layouts, first = self._version(degradation)
+        cuts = np.flatnonzero(np.isin(layouts.images, images))
         if quota is not None:
-            rng = rng_of("quota", self.job.cut.seed, images)
-            cuts = draw(cuts, self.job.labels[self.layouts.images[cuts]], quota, rng)
-        return (cuts[:, None] * self.per_cut + np.arange(self.per_cut)).ravel()
+            rng, labels = rng_of("quota", self.job.cut.seed, images), self.job.labels
+            # A part of the training side, or degraded text, may have fewer samples.
+            fewest = np.unique(labels[layouts.images[cuts]], return_counts=True)[1].min()
+            cuts = draw(cuts, labels[layouts.images[cuts]], min(quota, fewest), rng)
+        return first + (cuts[:, None] * self.per_cut + np.arange(self.per_cut)).ravel()
+
+    def first_cuts(self, rows: np.ndarray, most: int | None) -> np.ndarray:
+        """The rows of at most so many cuts an image, drawn alike for every method and number."""
+        if most is None:
+            return rows
+        cuts = rng_of("cuts", self.job.cut.seed).permutation(np.unique(rows // self.per_cut))
+        cuts = cuts[np.argsort(self.images[cuts * self.per_cut], kind="stable")]
+        images = self.images[cuts * self.per_cut]
+        within_image = np.arange(len(cuts)) - np.searchsorted(images, images)
+        return rows[np.isin(rows // self.per_cut, cuts[within_image < most])]
+
+    def _version(self, degradation: Degradation | None) -> tuple[Layouts, int]:
+        """The samples of degraded images are appended to `samples` when first asked for."""
+        if degradation not in self._versions:
+            assert degradation is not None
+            cut, owner = self.job.cut, self.job.method.inputs
+            layouts, samples = load_degraded(
+                cut, degradation, self._cache, jointly=self.jointly, owner=owner
+            )
+            self._versions[degradation] = layouts, len(self.samples)
+            self.samples = joined(self.samples, samples)
+            self.images = np.append(self.images, np.repeat(layouts.images, self.per_cut))
+        return self._versions[degradation]
 
     def training(self, rows: np.ndarray, validation: Training | None = None) -> Training:
         job, images = self.job, self.images[rows]
@@ -100,13 +136,20 @@ class Trial:
 
     @cached_property
     def train_rows(self) -> np.ndarray:
+        return self._train_rows(None)
+
+    def _train_rows(self, degradation: Degradation | None) -> np.ndarray:
         split = self.job.split
-        return self.rows(split.train, split.quota and split.quota[0])
+        rows = self.rows(split.train, split.quota and split.quota[0], degradation)
+        return self.first_cuts(rows, self._most_cuts)
 
     def fit(self) -> Any:
         withheld = self.job.split.validation
         validation = self.training(self.rows(withheld)) if withheld.size else None
-        train = self.training(self.train_rows, validation)
+        copies = map(self._train_rows, augmentations(self.method.augmented_with()))
+        parts = [self.train_rows, *copies]
+        versions = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        train = replace(self.training(np.concatenate(parts), validation), versions=versions)
         fitted = fit_method(self.method, train, self.context)
         if not np.isin(self.job.labels[self.job.split.test], self.known).all():
             self._withheld = WithheldScorer(self.method, fitted, train, self.context, self.known)
@@ -159,15 +202,13 @@ def score_samples(
     return scores
 
 
-def run_fold(job: Job, place: Place) -> Fold:
-    trial, started = Trial(job, place), time.perf_counter()
-    fitted = trial.fit()
-    return score_fold(trial, fitted, time.perf_counter() - started)
-
-
-def score_fold(trial: Trial, fitted: Any, fit_seconds: float = 0.0) -> Fold:
+def score_fold(
+    trial: Trial, fitted: Any, fit_seconds: float = 0.0, rows: np.ndarray | None = None
+) -> Fold:
+    """`rows` are the samples to score, in place of those of the split's test side."""
     job, split = trial.job, trial.job.split
-    rows = trial.rows(split.test, split.quota and split.quota[1])
+    if rows is None:
+        rows = trial.rows(split.test, split.quota and split.quota[1])
     # Images are listed class by class, so their order would give the labels away.
     rows = np.random.default_rng(job.seed).permutation(rows)
     started = time.perf_counter()

@@ -9,10 +9,10 @@ import xxhash
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from harness.core.digest import rng_of, short
+from harness.core.digest import rng_of
 from harness.core.errors import InputError, suggest
-from harness.registry.fingerprint import NO_EFFECT_ON_SCORES, code_digest
-from harness.registry.sources import closure
+from harness.core.records import Condition
+from harness.core.spelling import folded
 
 
 def grey_level(image: np.ndarray) -> float:
@@ -32,37 +32,42 @@ def _rng_for(values: np.ndarray) -> np.random.Generator:
 
 
 class Degradation(BaseModel):
-    """Call it with a 2-D `uint8` or `uint16` image. The result depends on nothing else."""
+    """Call it with a `uint8` or `uint16` image, grey or of three planes. It has one parameter."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
     )
 
     name: ClassVar[str]
+    augmenting: ClassVar[tuple[float, ...]] = ()
+    """The levels of `augment=NAME`, where they are not just the default."""
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         level = grey_level(image)
-        values = self.apply(image.astype(np.float32), level)
+        apply = self.apply if image.ndim == 2 else self.apply_in_colour
+        values = apply(image.astype(np.float32), level)
         return to_depth(np.minimum(values, 255 * level), image.dtype)
 
     @abstractmethod
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
         """Degrade floating-point pixels, of which `level` is one grey level."""
 
+    def apply_in_colour(self, planes: np.ndarray, level: float) -> np.ndarray:
+        return np.stack([self.apply(plane, level) for plane in planes])
+
     def __str__(self) -> str:
         return f"{self.name}:" + ",".join(f"{key}={value:g}" for key, value in self)
 
-    @property
-    def key(self) -> str:
-        """For caches. It covers the parameters and this file's code, constants included."""
-        code = code_digest(closure([__name__], own={"harness"}, skip=NO_EFFECT_ON_SCORES))
-        return short(self.name, self.model_dump(), code)
+    def condition(self) -> Condition:
+        [(parameter, level)] = self
+        return Condition(str(self), "degradation", f"{self.name} {parameter}", level)
 
 
 class Jpeg(Degradation):
     """Save as an 8-bit JPEG, and read it back."""
 
     name = "jpeg"
+    augmenting = (95, 85, 75)
     quality: int = Field(75, ge=1, le=100)
 
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
@@ -71,11 +76,15 @@ class Jpeg(Degradation):
         picture.save(stream, "JPEG", quality=self.quality)
         return np.asarray(Image.open(stream), np.float32) * level
 
+    def apply_in_colour(self, planes: np.ndarray, level: float) -> np.ndarray:
+        return np.moveaxis(self.apply(np.moveaxis(planes, 0, -1), level), -1, 0)
+
 
 class Rescale(Degradation):
     """Resize by a factor and back again, by bicubic interpolation."""
 
     name = "rescale"
+    augmenting = (0.5, 0.9, 1.1)
     factor: float = Field(0.5, gt=0, le=4)
 
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
@@ -89,6 +98,7 @@ class Blur(Degradation):
     """A Gaussian blur."""
 
     name = "blur"
+    augmenting = (0.5, 1)
     sigma: float = Field(1.0, gt=0, le=100)
     """In pixels."""
 
@@ -124,6 +134,7 @@ class Noise(Degradation):
     """Add Gaussian noise, drawn anew for each image."""
 
     name = "noise"
+    augmenting = (1, 3)
     sigma: float = Field(2.0, gt=0, le=255)
     """In grey levels of 255."""
 
@@ -147,6 +158,7 @@ class Rotate(Degradation):
     """Turn anticlockwise about the centre, filling the corners by reflection."""
 
     name = "rotate"
+    augmenting = (-1, 1)
     degrees: float = Field(1.0, ge=-360, le=360)
 
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
@@ -159,6 +171,7 @@ class Gamma(Degradation):
     """Raise grey values, on a scale from 0 to 1, to a power. Above 1 darkens."""
 
     name = "gamma"
+    augmenting = (0.8, 1.25)
     power: float = Field(1.2, gt=0, le=10)
 
     def apply(self, values: np.ndarray, level: float) -> np.ndarray:
@@ -182,14 +195,39 @@ DEGRADATIONS: dict[str, type[Degradation]] = {
 }
 
 
-def degradation(text: str) -> Degradation:
-    """The degradation that is written as `name` or `name:key=value`."""
-    name, _, written = (part.strip() for part in text.partition(":"))
+def degradations(text: str) -> list[Degradation]:
+    """Those written as `name` or `name:key=value`, where the value may be a list: `95,75`."""
+    cls, levels = _parse(text)
+    return [_at(cls, level, text) for level in levels] or [cls()]
+
+
+def augmentations(text: str | None) -> list[Degradation]:
+    """Those of a method's `augment`: names joined by `+`, each at its usual levels or at one."""
+    if text is None or folded(text) == "none":
+        return []
+    found = []
+    for part in text.split("+"):
+        cls, levels = _parse(part)
+        found += [_at(cls, level, part) for level in levels or cls.augmenting] or [cls()]
+    return list(dict.fromkeys(found))
+
+
+def _parse(text: str) -> tuple[type[Degradation], list[str]]:
+    name, _, written = folded(text).partition(":")
     if name not in DEGRADATIONS:
         raise InputError(f"There is no degradation '{name}'. {suggest(name, DEGRADATIONS)}")
-    pairs = (item.partition("=") for item in written.split(",") if item.strip())
+    cls = DEGRADATIONS[name]
+    [parameter] = cls.model_fields
+    levels = [item.removeprefix(f"{parameter}=") for item in written.split(",") if item]
+    if any("=" in level for level in levels):
+        raise InputError(f"{text}: the one parameter is {parameter}. Write it like {cls()}.")
+    return cls, levels
+
+
+def _at(cls: type[Degradation], level: str | float, text: str) -> Degradation:
+    [parameter] = cls.model_fields
     try:
-        return DEGRADATIONS[name](**{key.strip(): value.strip() for key, _, value in pairs})
+        return cls(**{parameter: level})
     except ValidationError as error:
-        causes = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
-        raise InputError(f"{text}: {causes}. Write it like {DEGRADATIONS[name]()}.") from None
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"{text}: {parameter}: {cause}. Write it like {cls()}.") from None

@@ -7,8 +7,10 @@ from typing import Literal
 
 from harness.core.digest import short
 from harness.core.method import Cost, Method, Workload
-from harness.core.records import Setup, Split
-from harness.evaluation.fold import Job, run_fold
+from harness.core.records import Condition, Setup, Split
+from harness.evaluation.conditions import run_fold
+from harness.evaluation.fold import Job
+from harness.planning.conditions import conditions_of, curve_sizes, with_conditions
 from harness.planning.dataset import LoadedDataset, part_of
 from harness.planning.grid.expand import Expansion
 from harness.planning.patching import Patches
@@ -29,9 +31,11 @@ class Configuration:
     splits: Sequence[Split]
     workload: Workload
     cost: Cost
+    conditions: tuple[Condition, ...] = ()
+    """They are not in the key: a later run may add some to the same result."""
 
     def missing(self, store: Store) -> list[Split]:
-        return store.missing(self.setup.key, self.splits)
+        return store.missing(self.setup.key, self.splits, self.conditions)
 
     def job(self, split: Split) -> Job:
         setup, catalogue = self.setup, self.data.catalogue
@@ -45,6 +49,7 @@ class Configuration:
             ordered=catalogue.ordered,
             split=split,
             coordinates=(setup.seed, setup.patcher.name, setup.method.name),
+            conditions=self.conditions,
         )
 
     def task(self, split: Split, timeout: float | None = None) -> Task:
@@ -69,12 +74,15 @@ def configure(
 ) -> Configuration:
     """`code` is the method's. Raises `Inapplicable` when the method cannot run on these patches."""
     grid, first_repeat = expansion.grid, [split.digest for split in splits if split.repeat == 1]
-    protocol = grid.chosen_protocol().record(len(first_repeat))
+    protocol = data.protocol.record(len(first_repeat))
     colour = data.colour if method.uses_colour else None
     channel = (colour or data).origin.channel
     patches = replace(patches, cut=replace(patches.cut, colour=colour))
     workload = workload_of(data, patches, method, splits, device)
     cost, precision = method.cost(workload), method.precision_on(workload)
+    sizes = curve_sizes(data.catalogue, splits, patches.layouts.counts)
+    conditions = conditions_of(grid, sizes)
+    cost = with_conditions(cost, conditions, sizes)
     shipped = Shipped.of(method, code)
     part = part_of(method, shipped)
     settings = [protocol.settings, grid.seed, channel]
@@ -111,7 +119,7 @@ def configure(
         created=time.time(),
         boxes=_boxes(patches),
     )
-    return Configuration(setup, data, patches, shipped, splits, workload, cost)
+    return Configuration(setup, data, patches, shipped, splits, workload, cost, conditions)
 
 
 def _family(method: Method) -> Literal["cnn", "baseline", "control"]:

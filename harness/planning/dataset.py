@@ -18,15 +18,17 @@ from harness.core.errors import InputError, TooFewGroups
 from harness.core.records import Catalogue, Part
 from harness.data.catalogue import catalogue_of
 from harness.data.layouts import grouping_advice
-from harness.data.listing import UNGROUPED, Listing, list_records, listing_of
+from harness.data.listing import UNGROUPED, Listing, class_order, list_records, listing_of
 from harness.data.pixel_digests import refuse_other_pixels
 from harness.data.pixels import Origin, Pixels, load_pixels
 from harness.data.related.groups import find_groups, separate_files
+from harness.data.second_set import joined_listing
 from harness.data.simulate import MARK
 from harness.patches.cut import ColourSource
 from harness.planning.colour import colour_note, refuse_grey_classes
 from harness.planning.grid.schema import Grid
 from harness.planning.grid.spec import ComponentSpec, label_of
+from harness.protocols import Protocol
 from harness.registry.shipping import Shipped
 from harness.workers.local import LocalPool
 from harness.workers.task import Fault, Place, Task
@@ -54,6 +56,9 @@ class LoadedDataset:
     """Where the groups come from, and what was joined and why."""
     simulated: bool
     patcher_defaults: dict[str, Any]
+    protocol: Protocol
+    notes: tuple[str, ...] = ()
+    """For the plan: how the protocol uses the images, where that is not plain."""
     colour: ColourSource | None = None
     """Under `--channel colour`, unless no image has any. `origin` and `pixels` are then grey."""
     colour_note: str = ""
@@ -91,7 +96,7 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
         listing = list_records(source, grid.group_by, grid.label_by)
         real = real_source(source)
         part, identity = Part(label=str(source), name=real.stem), os.path.relpath(real)
-        simulated = ((real if real.is_dir() else real.parent) / MARK).exists()
+        simulated = _is_simulated(real)
     else:
         dataset: Dataset = source.build()
         shipped = Shipped.of(dataset)
@@ -106,19 +111,39 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
             raise InputError(f"The dataset {part.label} failed: {error!r}") from error
     if grid.label_by is not None:
         identity = [identity, grid.label_by]
+    order = grid.order
+    if grid.test_data is not None:
+        second = Path(grid.test_data)
+        classes, ordered = class_order(listing, order)
+        test = list_records(second, grid.group_by, grid.label_by)
+        listing = joined_listing(listing, test, by_name=grid.group_by != "image")
+        if ordered and {record.label for record in listing.records} == set(classes):
+            order = list(classes)
+        identity = [identity, os.path.relpath(real_source(second))]
+        simulated = simulated or _is_simulated(real_source(second))
     origin = Origin.of(listing.records, shipped, single_plane(grid.channel))
     pixels = _decoded(origin, part, pool)
     refuse_other_pixels(listing.records, pixels, origin.channel)
     if grid.chosen_protocol().grouped:
         # A simulator that states its groups knows which of its images are related.
         known = simulated and shipped is not None and listing.grouping != UNGROUPED
+        known = known and grid.test_data is None
         by_name = grid.group_by is None
         groups = find_groups(listing, pixels, pool.cache, by_name=by_name, by_content=not known)
     else:
         groups = separate_files(listing, pixels)
-    catalogue = catalogue_of(listing, pixels, groups, grid.order)
+    catalogue = catalogue_of(listing, pixels, groups, order)
     data = LoadedDataset(
-        part, identity, listing, origin, pixels, catalogue, groups.description, simulated, defaults
+        part,
+        identity,
+        listing,
+        origin,
+        pixels,
+        catalogue,
+        groups.description,
+        simulated,
+        defaults,
+        grid.chosen_protocol(),
     )
     return _with_colour(data, pool) if grid.channel == "colour" else data
 
@@ -158,6 +183,10 @@ def _decoded(origin: Origin, part: Part, pool: LocalPool) -> Pixels:
         if isinstance(fault, Fault):
             raise InputError(f"{part.label}: {fault.error}")
     return load_pixels(origin, pool.cache)
+
+
+def _is_simulated(source: Path) -> bool:
+    return ((source if source.is_dir() else source.parent) / MARK).exists()
 
 
 def _decode(origin: Origin, place: Place) -> None:

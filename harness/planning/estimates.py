@@ -13,6 +13,7 @@ from harness.core import machine
 from harness.core.digest import rng_of
 from harness.core.method import Cost
 from harness.core.records import Fold
+from harness.evaluation.conditions import refits
 from harness.evaluation.timing import EpochTimes, time_epochs
 from harness.planning.configuration import Configuration
 from harness.planning.workload import workload_of
@@ -75,7 +76,7 @@ class Estimates:
 
     def learn(self, each: Configuration, folds: Sequence[Fold]) -> None:
         for fold in sorted(folds, key=lambda fold: fold.finished):
-            self._seconds[each.setup.key].append(fold.fit_seconds + fold.score_seconds)
+            self._seconds[each.setup.key].append(_seconds(fold, each))
         # One short fold may be mostly the worker's start, which says nothing of the method.
         if folds and (len(self._seconds[each.setup.key]) > 1 or each.cost.seconds > 10):
             self._compare(each, self.fold(each) - OVERHEAD_SECONDS, each.cost)
@@ -126,6 +127,17 @@ def slowness() -> float:
         rng_of("timing").standard_normal(1 << 20).cumsum()
         seconds.append(time.thread_time() - started)
     return min(seconds) / REFERENCE_SECONDS
+
+
+def _seconds(fold: Fold, each: Configuration) -> float:
+    """With those of its conditions that this run asks for."""
+    seconds = fold.fit_seconds + fold.score_seconds
+    for further in fold.further:
+        if further.condition in each.conditions:
+            seconds += further.score_seconds
+            if further.condition and refits(further.condition):
+                seconds += further.fit_seconds
+    return seconds
 
 
 def _method(each: Configuration) -> tuple[str, str]:

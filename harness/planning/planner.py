@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.core.errors import Inapplicable, InputError, PluginFault, bullets
 from harness.core.method import Method
 from harness.core.records import WHOLE, Catalogue, Split
+from harness.planning.across import by_training_condition
 from harness.planning.configuration import Configuration, configure
 from harness.planning.dataset import (
     LoadedDataset,
@@ -59,20 +60,23 @@ class Planner:
 
     def plan(self, splitter: Splitter | None = None) -> Plan:
         grid = self.expansion.grid
-        splitter = splitter or grid.chosen_protocol().splits
         plan = Plan(faults={b.source: f"failed to load: {b.error}" for b in self.expansion.broken})
         for spec in self.expansion.datasets:
             try:
                 data = open_dataset(spec.source, grid, self._local)
                 refuse_leaky_crops(data, grid)
                 with advice_on_groups(data):
-                    splits = splitter(data.catalogue, grid.seed)
+                    divided = [
+                        (each, (splitter or each.protocol.splits)(each.catalogue, grid.seed))
+                        for each in by_training_condition(data, grid)
+                    ]
             except InputError as error:
                 if isinstance(spec.source, Path) or spec.source.named:
                     raise
                 plan.faults[spec.source.cls.name] = str(error)
             else:
-                self._add_dataset(plan, spec.blocks, data, splits)
+                for each, splits in divided:
+                    self._add_dataset(plan, spec.blocks, each, splits)
         if not plan.configurations and not plan.faults:
             reasons = [f"{what}: {why}" for what, why in plan.skipped.items()]
             raise InputError(f"Nothing in this grid can run on this data:{bullets(reasons)}")

@@ -11,6 +11,8 @@ from rich.text import Text
 
 from harness.core.errors import bullets
 from harness.core.text import counted, duration, visible
+from harness.patches.degrade import augmentations
+from harness.patches.versions import degraded_key
 from harness.planning.configuration import Configuration
 from harness.planning.estimates import slowness
 from harness.planning.planner import Plan
@@ -40,9 +42,13 @@ def new_disk(schedule: Schedule, cache: Cache) -> int:
     for each in (each for each, count in schedule.remaining() if count):
         layouts, pack, cut = each.patches.layouts, each.data.pixels.pack, each.patches.cut
         needs[each.setup.key] = each.cost.disk
-        if not layouts.whole and not cache.holds("patches", cut.patches_key):
-            pixels = layouts.slots * int(layouts.counts @ layouts.sizes.prod(axis=1))
-            needs[cut.patches_key] = cut.channels * pixels * pack.bits // 8
+        pixels = cut.channels * layouts.slots * int(layouts.counts @ layouts.sizes.prod(axis=1))
+        degraded = [c.name for c in each.conditions if c.kind == "degradation"]
+        degraded += map(str, augmentations(each.method.load().augmented_with()))
+        keys = [degraded_key(cut, name) for name in degraded]
+        if not layouts.whole:
+            keys.append(cut.patches_key)
+        needs |= {key: pixels * pack.bits // 8 for key in keys if not cache.holds("patches", key)}
     return sum(needs.values())
 
 
@@ -52,7 +58,7 @@ def plan_summary(
     parts: list[RenderableType] = []
     for _, group in groupby(plan.configurations, key=lambda each: id(each.data)):
         configurations = list(group)
-        parts += [*_about_data(configurations[0]), _table(configurations, schedule), ""]
+        parts += [*_about_data(configurations), _table(configurations, schedule), ""]
     same = {what: f"the same as {other}" for what, other in plan.duplicates.items()}
     lists = {"Skipped": plan.skipped, "Not trained twice": same, "Cannot run": plan.faults}
     for heading, reasons in lists.items():
@@ -98,7 +104,8 @@ def _about_cost(schedule: Schedule, pool: Pool, cache: Cache, budget: float | No
     return lines
 
 
-def _about_data(first: Configuration) -> list[RenderableType]:
+def _about_data(configurations: list[Configuration]) -> list[RenderableType]:
+    first = configurations[0]
     setup, catalogue, pack = first.setup, first.data.catalogue, first.data.pixels.pack
     sizes = np.unique(pack.shapes, axis=0)
     shape = f"{sizes[0, 2]}x{sizes[0, 1]} px" if len(sizes) == 1 else f"{len(sizes)} sizes"
@@ -122,9 +129,12 @@ def _about_data(first: Configuration) -> list[RenderableType]:
     ]
     if first.data.colour_note:
         lines.append(f"  {first.data.colour_note}")
+    lines += [f"  {note}" for note in first.data.notes]
+    if names := dict.fromkeys(c.name for each in configurations for c in each.conditions):
+        lines.append(f"  Also scored at: {'; '.join(names)}")
     if left_out := first.data.listing.left_out:
-        names = bullets([f"  {visible(name)}" for name in left_out], most=20)
-        lines.append(f"  Left out (not an image, in no class or not in the manifest):{names}")
+        listed = bullets([f"  {visible(name)}" for name in left_out], most=20)
+        lines.append(f"  Left out (not an image, in no class or not in the manifest):{listed}")
     if setup.protocol.repeats > 1 and len(tests) == setup.protocol.per_repeat:
         lines.append("  The groups can be divided in only one way, so the repeats share folds.")
     return lines

@@ -8,6 +8,7 @@ from harness.core.errors import Inapplicable, bullets
 from harness.core.method import Method, Workload
 from harness.core.records import Split
 from harness.patches.cut import Layouts
+from harness.patches.degrade import augmentations
 from harness.planning.dataset import LoadedDataset
 from harness.planning.patching import Patches
 
@@ -31,11 +32,13 @@ def workload_of(
     if split.quota:
         _require_quota(data, layouts, splits, split.quota)
         train, test = (count * len(catalogue.classes) for count in split.quota)
+    images = min(len(split.train), train)
+    train *= 1 + len(augmentations(method.augmented_with()))
     height, width = layouts.sizes.max(axis=0).tolist()
     return Workload(
         train_samples=train * per_cut,
         test_samples=test * per_cut,
-        train_images=min(len(split.train), train),
+        train_images=images,
         slots=layouts.slots if jointly else 1,
         height=height,
         width=width,

@@ -36,6 +36,8 @@ class Protocol(BaseModel):
     """True when each repeat tests every image once, so that `train` may quote its error rate."""
     withholds_classes: ClassVar[bool] = False
     """True when a fold tests classes that its training side lacks."""
+    selectable: ClassVar[bool] = True
+    """Whether a grid may name it as its protocol's `kind`."""
 
     repeats: int = Field(5, ge=1, le=1000)
     validation: float = Field(0.0, ge=0, le=0.5)
@@ -65,6 +67,10 @@ class Protocol(BaseModel):
         """How many training and test samples a class to draw. None takes them all."""
         return None
 
+    def strata(self, catalogue: Catalogue) -> np.ndarray:
+        """For each image, what the sides should have equal shares of."""
+        return catalogue.labels
+
     def record(self, per_repeat: int | None = None) -> ProtocolRecord:
         """`per_repeat` is the number of folds that a repeat turned out to have."""
         parts = [self.describe()]
@@ -93,7 +99,7 @@ class Protocol(BaseModel):
         self.require(catalogue, images)
 
         def deal(shares: Sequence[float]) -> np.ndarray:
-            return deal_groups(labels[images], groups[images], shares, rng, earlier)
+            return deal_groups(self.strata(catalogue)[images], groups[images], shares, rng, earlier)
 
         splits: list[Split] = []
         earlier: set[bytes] = set()

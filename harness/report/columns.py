@@ -5,6 +5,7 @@ from typing import Any
 from harness.analysis.export import Best
 from harness.analysis.findings import interval_text, p_text
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
+from harness.analysis.scores import Scores
 from harness.analysis.selection import family_selection, overall_selection, sweep_selections
 from harness.evaluation.metrics import Metric, main_metrics, metrics_of
 
@@ -63,6 +64,13 @@ def selection_texts(ranking: Ranking) -> list[dict[str, str]]:
         }
         for row in selection_rows(ranking)
     ]
+
+
+def condition_text(scores: Scores | None) -> str:
+    """Marked where the condition has fewer folds than were asked for."""
+    if scores is None:
+        return "-"
+    return percent(scores.mean) if scores.result.complete else f"{percent(scores.mean)}?"
 
 
 def percent(value: float | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.analysis.classes import class_rows
 from harness.analysis.comparison import comparison_row, comparisons
+from harness.analysis.conditions import AcrossMatrix, across_matrices, condition_rows
 from harness.analysis.devices import device_rows
 from harness.analysis.export import to_csv
 from harness.analysis.mistakes import mistake_rows
@@ -20,8 +21,9 @@ from harness.evaluation.totals import summed_confusion
 from harness.report import drawing, latex, methods, tables
 from harness.report.classes import class_texts
 from harness.report.columns import selection_rows, selection_texts
+from harness.report.conditions import KEY, condition_tables
 from harness.report.drawing import Plot
-from harness.report.file_names import file_stems
+from harness.report.file_names import file_stems, slug
 from harness.report.maps import defect_rows
 from harness.report.page import plots
 
@@ -37,8 +39,9 @@ def export_files(results: Sequence[Result], folder: Path, record: Path) -> list[
     """
     files: dict[Path, bytes] = {}
     found = rankings(results)
+    across = across_matrices(found)
     for stem, ranking in zip(file_stems(found), found, strict=True):
-        files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking)}
+        files |= {folder / f"{stem}-{name}": content for name, content in _files(ranking, across)}
     ours = {sha256(content).hexdigest() for content in files.values()}
     if record.exists():
         ours.update(record.read_text().split())
@@ -54,8 +57,8 @@ def export_files(results: Sequence[Result], folder: Path, record: Path) -> list[
     return list(files)
 
 
-def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
-    for plot in plots(ranking):
+def _files(ranking: Ranking, across: Sequence[AcrossMatrix]) -> Iterator[tuple[str, bytes]]:
+    for plot in plots(ranking, across):
         yield f"{plot.name}.pdf", plot.render("pdf", ranking)
     for name, title, matrix in _matrices(ranking):
         yield (
@@ -98,6 +101,12 @@ def _files(ranking: Ranking) -> Iterator[tuple[str, bytes]]:
         if rows and name != "mistakes":
             table = typeset.get(name) or latex.described(ranking, rows, keys=2)
             yield f"{name}.tex", table.encode()
+    if further := condition_rows([entry.result for entry in ranking.entries]):
+        yield "conditions.csv", to_csv(further).encode()
+    for title, texts in condition_tables(ranking, across).items():
+        name, note = slug(title).lower(), f"{title}; {ranking.metric.title}. {KEY}"
+        yield f"{name}.csv", to_csv(texts).encode()
+        yield f"{name}.tex", latex.described(ranking, texts, note).encode()
     yield "methods.txt", f"{methods.paragraph(ranking)}\n".encode()
 
 

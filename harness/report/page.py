@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.analysis.audit.findings import audit_verdicts, missing_audit
 from harness.analysis.audit.verdict import overall_of, sections_of, word_of
+from harness.analysis.conditions import AcrossMatrix, across_matrices
 from harness.analysis.export import Best
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
@@ -22,6 +23,7 @@ from harness.report.boxplots import box_plots
 from harness.report.charts import charts
 from harness.report.classes import class_plots, class_tables
 from harness.report.columns import ranking_columns, selection_texts
+from harness.report.conditions import KEY, across_plots, condition_plots, condition_tables
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 from harness.report.mistakes import gallery
@@ -53,34 +55,39 @@ def write_report(
     templates.filters.update({each.__name__: each for each in filters}, base64=_base64)
     templates.tests["best"] = lambda text: isinstance(text, Best)
     times = [fold.finished for result in results for fold in result.folds]
+    found = rankings(results)
+    across = across_matrices(found)
     page = templates.get_template("page.html.j2").render(
-        sections=[_section(ranking, store, figures) for ranking in rankings(results)],
+        sections=[_section(ranking, across, store, figures) for ranking in found],
         configurations=len(results),
         folds=len(times),
         finished=f"{datetime.fromtimestamp(max(times), UTC):%Y-%m-%d %H:%M} UTC" if times else None,
         families=FAMILY_NAMES,
+        conditions_key=KEY,
         figures=figures,
     )
     with atomic(path, durable=False) as stream:
         stream.write(page.encode(errors="backslashreplace"))
 
 
-def plots(ranking: Ranking) -> list[Plot]:
-    drawers = box_plots, class_plots, withheld_plots, charts, maps
-    return [plot for draw in drawers for plot in draw(ranking)]
+def plots(ranking: Ranking, across: Sequence[AcrossMatrix] = ()) -> list[Plot]:
+    drawers = box_plots, condition_plots, class_plots, withheld_plots, charts, maps
+    return [*across_plots(ranking, across), *(plot for draw in drawers for plot in draw(ranking))]
 
 
 def _base64(content: bytes) -> str:
     return b64encode(content).decode()
 
 
-def _section(ranking: Ranking, store: Store | None, figures: bool) -> dict[str, Any]:
+def _section(
+    ranking: Ranking, across: Sequence[AcrossMatrix], store: Store | None, figures: bool
+) -> dict[str, Any]:
     with_matrix = ranking.scored[: max(MOST_CELLS // len(ranking.first.catalogue.classes) ** 2, 1)]
     if withholds_classes(ranking.first):
         with_matrix = []
     failed = [entry for entry in ranking.entries if entry.result.failures]
     audited = [entry for entry in ranking.entries if entry.result.audit]
-    drawn = plots(ranking) if figures else []
+    drawn = plots(ranking, across) if figures else []
     return {
         "ranking": ranking,
         "headline": headline(ranking),
@@ -88,6 +95,7 @@ def _section(ranking: Ranking, store: Store | None, figures: bool) -> dict[str, 
         "verdicts": audit_verdicts(ranking),
         "columns": ranking_columns(ranking),
         "selections": selection_texts(ranking),
+        "conditions": condition_tables(ranking, across),
         "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed, *audited},
         "audited": audited,
         "significance": tables.significance(ranking) if ranking.against_best else None,

@@ -44,14 +44,15 @@ class Matrix:
     def draw(self, title: str, numbers: bool = True) -> Figure:
         left = 0.25 + LETTER * max(map(len, self.rows))
         side = min((WIDTH - left - 0.2) / len(self.columns), 0.5)
-        size, letters = side * len(self.rows), min(8, 26 * side)
-        figure = drawing.canvas(size + 0.8)
-        axes = drawing.panel(figure, (WIDTH - size + left - 0.2) / 2, 0.55, size, size)
+        width, height, letters = side * len(self.columns), side * len(self.rows), min(8, 26 * side)
+        figure = drawing.canvas(height + 0.8)
+        axes = drawing.panel(figure, (WIDTH - width + left - 0.2) / 2, 0.55, width, height)
         fills = [[list(bytes.fromhex(cell.fill[1:])) for cell in row] for row in self.cells]
         axes.pcolormesh(np.array(fills, np.uint8), edgecolors="white", linewidth=0.5)
+        for x, column in enumerate(self.columns):
+            axes.text(x + 0.5, -0.15, column, ha="center", size=letters)
         for y, row in enumerate(self.cells):
             axes.text(-0.15, y + 0.5, self.rows[y], ha="right", va="center", size=letters)
-            axes.text(y + 0.5, -0.15, self.columns[y], ha="center", size=letters)
             for x, cell in enumerate(row):
                 if numbers and cell.text:
                     ink = "white" if cell.dark else INK

@@ -9,11 +9,12 @@ from rich.text import Text
 
 from harness.analysis.audit.findings import audit_verdicts, missing_audit
 from harness.analysis.comparison import comparisons
+from harness.analysis.conditions import Series, series_of
 from harness.analysis.findings import Finding, conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
 from harness.core.records import Result
 from harness.core.text import visible
-from harness.report.columns import comparison_columns, ranking_columns
+from harness.report.columns import comparison_columns, condition_text, ranking_columns
 
 STYLES = {"plain": "", "warning": "yellow", "alarm": "bold red"}
 MOST_PAIRED = 6
@@ -24,7 +25,10 @@ def results_tables(results: Iterable[Result]) -> RenderableType:
     """One table for each set of comparable results, with its conclusions under it."""
     parts: list[RenderableType] = []
     for ranking in rankings(results):
-        parts += [Text(), *_heading(ranking), _ranking_table(ranking), *_conclusions(ranking)]
+        parts += [Text(), *_heading(ranking), _ranking_table(ranking)]
+        for series in series_of(ranking):
+            parts += [Text(), _series_table(series)]
+        parts += _conclusions(ranking)
     return Group(*parts[1:])
 
 
@@ -63,7 +67,7 @@ def _table(words: str, numbers: Iterable[str]) -> Table:
     table.add_column("#", justify="right", no_wrap=True)
     table.add_column(Text(words), overflow="fold")
     for heading in numbers:
-        table.add_column(heading.replace(" ", "\n", 1), justify="right", no_wrap=True)
+        table.add_column(Text(heading.replace(" ", "\n", 1)), justify="right", no_wrap=True)
     return table
 
 
@@ -83,6 +87,13 @@ def _ranking_table(ranking: Ranking) -> Table:
         if entry.marks:
             name.append(f" [{', '.join(entry.marks)}]", "red" if entry.result.failures else "dim")
         table.add_row(str(entry.rank) if entry.result.folds else "-", name, *numbers)
+    return table
+
+
+def _series_table(series: Series) -> Table:
+    table = _table(series.axis, series.levels)
+    for entry, row in series.scores.items():
+        table.add_row(str(entry.rank), Text(entry.name), *map(condition_text, row))
     return table
 
 

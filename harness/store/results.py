@@ -29,7 +29,7 @@ import numpy as np
 from harness.core.errors import InputError
 from harness.core.files import atomic
 from harness.core.method import Log
-from harness.core.records import Audit, Catalogue, Failure, Fold, Result, Setup, Split
+from harness.core.records import Audit, Catalogue, Condition, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
 from harness.store.migration import upgraded_fold, upgraded_setup
 
@@ -47,6 +47,8 @@ DAMAGE = (
 )
 KEY = r"[0-9a-f]{24}"
 FOLD = r"\d+-\d+"
+INNER_ARRAY = "\0array"
+"""Stands in the JSON for an array that is not one of the record's own fields."""
 
 
 class Store:
@@ -121,9 +123,18 @@ class Store:
         _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
         self._catalogues.pop(catalogue.digest, None)
 
-    def missing(self, key: str, splits: Sequence[Split]) -> list[Split]:
-        """The splits without a stored fold that divides the images in exactly their way."""
-        done = {(fold.repeat, fold.fold): fold.split for fold in self.folds(key)}
+    def missing(
+        self, key: str, splits: Sequence[Split], conditions: Sequence[Condition] = ()
+    ) -> list[Split]:
+        """The splits without a stored fold that divides the images in exactly their way.
+
+        A fold that lacks one of the conditions is missing too, since its fit is not kept.
+        """
+        done = {
+            (fold.repeat, fold.fold): fold.split
+            for fold in self.folds(key)
+            if {each.condition for each in fold.further}.issuperset(conditions)
+        }
         return [s for s in splits if done.get((s.repeat, s.fold)) != s.digest]
 
     def set_aside(self, key: str, split: Split) -> None:
@@ -135,7 +146,10 @@ class Store:
     def put(self, key: str, outcome: Fold | Failure) -> None:
         stem = self.root / key / f"{outcome.repeat}-{outcome.fold}"
         if isinstance(outcome, Fold):
-            _save(stem.with_suffix(".npz"), outcome, key=key)
+            path = stem.with_suffix(".npz")
+            with suppress(*DAMAGE):
+                outcome = _with_earlier_conditions(outcome, self._fold(path))
+            _save(path, outcome, key=key)
             stem.with_suffix(".failed.json").unlink(missing_ok=True)
         else:
             _write(stem.with_suffix(".failed.json"), json.dumps(asdict(outcome)))
@@ -234,9 +248,7 @@ class Store:
         if path not in self._folds or self._folds[path][0] != stamp:
             values = _load(path)
             key = values.pop("key", path.parent.name)
-            named = [name for name in values if name.startswith("arrays.")]
-            arrays = {name.removeprefix("arrays."): values.pop(name) for name in named}
-            fold = Fold(log=Log(**values.pop("log")), arrays=arrays, **values)
+            fold = _fold_of(values)
             if (key, f"{fold.repeat}-{fold.fold}") != (path.parent.name, path.stem):
                 raise ValueError("it holds another fold")
             self._folds[path] = (stamp, fold)
@@ -281,12 +293,36 @@ def _write(path: Path, text: str) -> None:
             stream.write(text.encode())
 
 
+def _with_earlier_conditions(fold: Fold, earlier: Fold) -> Fold:
+    if earlier.split != fold.split:
+        return fold
+    by_condition = {each.condition: each for each in (*earlier.further, *fold.further)}
+    return replace(fold, further=tuple(by_condition.values()))
+
+
+def _fold_of(values: dict[str, Any]) -> Fold:
+    condition = values.pop("condition", None)
+    return Fold(
+        log=Log(**values.pop("log")),
+        condition=Condition(**condition) if condition else None,
+        further=tuple(map(_fold_of, values.pop("further", ()))),
+        **values,
+    )
+
+
 def _save(path: Path, record: Fold | Catalogue, **more: str) -> None:
     """Arrays as themselves and the rest as JSON, in a zip whose checksums reveal damage."""
-    values = {f.name: getattr(record, f.name) for f in fields(record)} | more
-    values |= {f"arrays.{name}": array for name, array in values.pop("arrays", {}).items()}
+    values = {field.name: getattr(record, field.name) for field in fields(record)} | more
     arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
-    rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=asdict)
+
+    def plain(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return vars(value)
+        name = f"inner_{len(arrays)}"
+        arrays[name] = value
+        return {INNER_ARRAY: name}
+
+    rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=plain)
     with atomic(path) as stream:
         np.savez_compressed(stream, json=np.frombuffer(rest.encode(), np.uint8), **arrays)
 
@@ -294,4 +330,9 @@ def _save(path: Path, record: Fold | Catalogue, **more: str) -> None:
 def _load(path: Path) -> dict[str, Any]:
     with np.load(path) as archive:
         arrays = dict(archive)
-    return json.loads(arrays.pop("json").tobytes()) | arrays
+
+    def restored(values: dict[str, Any]) -> Any:
+        return arrays.pop(values[INNER_ARRAY]) if INNER_ARRAY in values else values
+
+    values = json.loads(arrays.pop("json").tobytes(), object_hook=restored)
+    return values | arrays

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.analysis import mistakes
 from harness.analysis.classes import class_rows
+from harness.analysis.conditions import condition_rows
 from harness.analysis.devices import device_rows
 from harness.analysis.export import to_csv
 from harness.analysis.predictions import prediction_columns
@@ -48,6 +49,8 @@ def configuration_tables(result: Result) -> dict[str, bytes]:
     else:
         tables["classes"] = class_rows(result)
         tables["mistakes"] = mistakes.mistake_rows(folds, catalogue)
+    if further := condition_rows([result]):
+        tables["conditions"] = further
     if curves := mean_curves(folds):
         epochs = enumerate(zip_longest(*(curve.tolist() for curve in curves.values())), 1)
         tables["curves"] = [{"epoch": n} | dict(zip(curves, ys, strict=True)) for n, ys in epochs]
@@ -61,12 +64,13 @@ def figures(result: Result) -> dict[str, bytes]:
     """matplotlib is not thread-safe: call this only while the command waits for the mirror."""
     from harness.report.charts import draw_curves
     from harness.report.classes import class_plots
+    from harness.report.conditions import condition_plots
     from harness.report.drawing import Plot
     from harness.report.tables import confusion_matrix
     from harness.report.withheld import withheld_plots
 
     [ranking] = rankings([result])
-    plots = [*withheld_plots(ranking), *class_plots(ranking)]
+    plots = [*withheld_plots(ranking), *class_plots(ranking), *condition_plots(ranking)]
     if not withholds_classes(result):
         title = "Answers over all folds, as % of each true class (row)"
         numbers = len(result.catalogue.classes) <= MOST_NUMBERED_CLASSES

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.analysis.audit.verdict import overall_of, word_of
 from harness.analysis.export import cell
-from harness.analysis.summary import summarise
+from harness.analysis.summary import interval, summarise
 from harness.core.records import Failure, Fold, Result, Setup
 from harness.evaluation.metrics import fold_metrics, main_metrics
 from harness.evaluation.totals import environments
@@ -174,8 +174,18 @@ def tags(result: Result) -> dict[str, str]:
             "repeats": setup.protocol.repeats,
             "command": setup.command,
         }
+        | _condition_tags(result)
         | _environment(*result.folds)
     )
+
+
+def _condition_tags(result: Result) -> dict[str, str]:
+    """Tags, since the Compare page has room for few metrics."""
+    further = {each.condition.name: each for each in result.conditions() if each.condition}
+    return {
+        "condition." + re.sub("[:=]", ".", name): cell(interval(each).mean)
+        for name, each in further.items()
+    }
 
 
 def audit_tags(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:

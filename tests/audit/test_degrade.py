@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,10 +6,14 @@ from PIL import Image
 from skimage import exposure, filters
 
 from harness.core.errors import InputError
-from harness.patches import degrade
-from harness.patches.degrade import DEGRADATIONS, degradation
+from harness.patches.degrade import DEGRADATIONS, augmentations, degradations
 
 IMAGE = np.random.default_rng(0).integers(20, 236, (40, 56), np.uint8)
+
+
+def degradation(text):
+    [only] = degradations(text)
+    return only
 
 
 @pytest.mark.parametrize("name", DEGRADATIONS)
@@ -40,25 +43,38 @@ def test_they_agree_with_other_libraries():
 
 @pytest.mark.parametrize(
     ("text", "remedy"),
-    [("jpg", "Did you mean 'jpeg'"), ("jpeg:quality=0", "jpeg:quality=75"), ("blur:2", "sigma=1")],
+    [
+        ("jpg", "Did you mean 'jpeg'"),
+        ("jpeg:quality=0", "jpeg:quality=75"),
+        ("blur:size=2", "sigma=1"),
+    ],
 )
 def test_a_mistake_gets_the_remedy(text, remedy):
     with pytest.raises(InputError, match=remedy):
         degradation(text)
 
 
-def test_the_key_covers_parameters_and_constants_but_no_comment(monkeypatch):
-    real = degrade.closure
+@pytest.mark.parametrize(
+    "text",
+    ["jpeg:quality=95,75", "JPEG: Quality = 95, 75", "jpeg:95,75", "jpeg:quality=95,quality=75"],
+)
+def test_a_list_of_levels(text):
+    assert [str(each) for each in degradations(text)] == ["jpeg:quality=95", "jpeg:quality=75"]
 
-    def key_after(old, new):
-        def edited(*modules, **options):
-            sources = real(*modules, **options)
-            return [replace(each, text=each.text.replace(old, new)) for each in sources]
 
-        monkeypatch.setattr(degrade, "closure", edited)
-        return degradation("sharpen").key
+def test_an_augmentation_has_its_usual_levels_or_the_one_given():
+    assert [str(each) for each in augmentations("gamma+jpeg:quality=60+median")] == [
+        "gamma:power=0.8",
+        "gamma:power=1.25",
+        "jpeg:quality=60",
+        "median:size=3",
+    ]
+    assert augmentations("none") == augmentations(None) == []
 
-    key = degradation("sharpen").key
-    assert key != degradation("sharpen:amount=2").key
-    assert key != key_after(b"Blur(sigma=1)", b"Blur(sigma=2)")
-    assert key == key_after(b"An unsharp mask", b"A mask")
+
+def test_colour_is_compressed_as_one_picture_and_otherwise_degraded_plane_by_plane():
+    planes = np.stack([IMAGE, IMAGE[::-1], IMAGE[:, ::-1]])
+    stream = io.BytesIO()
+    Image.fromarray(np.dstack(planes)).save(stream, "JPEG", quality=75)
+    assert np.array_equal(np.dstack(degradation("jpeg")(planes)), Image.open(stream))
+    assert np.array_equal(degradation("blur")(planes)[1], degradation("blur")(planes[1]))

@@ -11,6 +11,7 @@ import pytest
 import harness
 from harness.cli.main import COMMANDS
 from harness.commands.resources import Resources
+from harness.core.component import parameters_of
 from harness.planning.grid.request import Request
 from harness.planning.grid.schema import BUILTIN, Block, Grid, ProtocolSettings
 from harness.registry.registry import Registry
@@ -71,7 +72,7 @@ def test_every_public_name_is_documented():
     keys = [key for model in (Grid, Block, ProtocolSettings) for key in model.model_fields]
     grids = [path.stem for path in BUILTIN.glob("*.yaml")]
     classes = [entry.cls for entry in Registry().entries.values()]
-    parameters = [key for cls in classes for key in (cls.name, *cls.model_fields)]
+    parameters = [key for cls in classes for key in (cls.name, *parameters_of(cls))]
     assert {*harness.__all__, *COMMANDS, *options, *keys, *grids, *parameters} - words == set()
 
 

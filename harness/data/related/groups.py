@@ -85,6 +85,11 @@ def find_groups(
         )
     if alike:
         notes.append(f"{alike:,} alike images were taken for a fixed view or form, and not joined")
+    # A record's first image stands for it, since all its pages are in one group.
+    namesakes = np.searchsorted(pixels.records, np.array(listing.namesakes, int).reshape(-1, 2))
+    if len(namesakes := _between(groups, namesakes)):
+        notes.append(f"{len(namesakes):,} test files were joined to training files of their name")
+    links = np.vstack([links, namesakes])
     result = _joined(names, groups, links, "; ".join([description, *notes]))
     lost = (_distinct(result.indices, labels) < 2) & (_distinct(groups, labels) > 1)
     if lost.any() and source != UNGROUPED:

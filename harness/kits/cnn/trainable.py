@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from harness.core.component import Kind
-from harness.core.method import Method, Training, Workload
+from harness.core.method import Augment, Method, Training, Workload
 from harness.kits.cnn import feed, precision
 from harness.kits.cnn.building import Builder
 from harness.kits.cnn.sgd import SGD
@@ -38,6 +38,7 @@ class Trainable(Method):
     """`auto` trains in bfloat16 where the hardware gains and one grey level survives it."""
     strip_order: Literal["random", "in-order"] = "random"
     """How an epoch picks its one strip of each image, with a strip patcher."""
+    augmentation: Augment = None
 
     @abstractmethod
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
@@ -82,6 +83,9 @@ class Trainable(Method):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """One loss a sample. The trainer weights them by class and takes the mean."""
         return nn.functional.cross_entropy(logits, labels, reduction="none")
+
+    def augmented_with(self) -> str | None:
+        return self.augmentation
 
     def precision_on(self, workload: Workload) -> str:
         return self._arithmetic(workload.bits, workload.device)

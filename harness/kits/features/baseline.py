@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import PositiveInt, field_validator
 
 from harness.core.errors import Inapplicable, InputError, suggest
-from harness.core.method import Context, Cost, Log, Method, Training, Workload
+from harness.core.method import Augment, Context, Cost, Log, Method, Training, Workload
 from harness.core.samples import Samples
 from harness.kits.features import (
     colour,
@@ -46,6 +46,7 @@ class FeatureBaseline(Method):
     """How many features `select` keeps; `auto` takes the best number on inner folds."""
     criterion: str = "trace"
     """What `select` maximises: the separability `trace`, or a scikit-learn scorer (slow)."""
+    augmentation: Augment = None
 
     @abstractmethod
     def extract(self, patches: np.ndarray) -> np.ndarray:
@@ -91,6 +92,9 @@ class FeatureBaseline(Method):
             if name not in (valid := get_scorer_names()):
                 raise ValueError(f"'{name}' is no scorer. {suggest(name, ['trace', *valid])}")
         return name
+
+    def augmented_with(self) -> str | None:
+        return self.augmentation
 
     def cost(self, workload: Workload) -> Cost:
         self._require_size(workload.shortest_side or min(workload.height, workload.width))

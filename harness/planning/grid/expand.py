@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.core.errors import InputError, suggest
+from harness.core.method import Method
 from harness.core.patcher import DefaultFor
+from harness.patches.degrade import augmentations
+from harness.planning.conditions import degradation_conditions
 from harness.planning.grid.display_name import split_display_name
 from harness.planning.grid.request import Request
 from harness.planning.grid.schema import Block
@@ -44,6 +47,7 @@ class Expansion:
     def __init__(self, request: Request) -> None:
         grid, base = request.amended_grid()
         self.request, self.grid, self._base = request, grid, base
+        degradation_conditions(grid)
         self.registry = Registry([Path(file) for file in grid.plugins])
         self.broken: list[BrokenPlugin] = []
         """Plugins that `*` would have matched, had they loaded."""
@@ -80,7 +84,8 @@ class Expansion:
         for spec in given or written:
             for each in self._specs(spec, axis, Path() if given else self._base):
                 if given or each.named or each.cls.name not in block.exclude:
-                    each.build()
+                    if isinstance(built := each.build(), Method):
+                        augmentations(built.augmented_with())
                     found.append(
                         replace(each, named=False) if block.optional and not given else each
                     )

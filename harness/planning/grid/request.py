@@ -37,6 +37,10 @@ class Request:
     device: str = "auto"
     budget: str | None = None
     protocol: str | None = None
+    test_data: str | None = None
+    across: str | None = None
+    degrade: Sequence[str] = ()
+    curve: Sequence[str] = ()
 
     def amended_grid(self) -> tuple[Grid, Path]:
         """The grid with the options applied, all but the three axes; and its folder."""
@@ -65,6 +69,8 @@ class Request:
         numbers |= {k: v for k in ("folds", "repeats") if (v := getattr(self, k)) is not None}
         changes = {k: v for k, v in self._given().items() if k in Grid.model_fields and k != "data"}
         changes["plugins"] = [*(str(base / path) for path in grid.plugins), *map(str, self.plugin)]
+        if grid.test_data is not None:
+            changes.setdefault("test_data", str(base / grid.test_data))
         try:
             changes["protocol"] = ProtocolSettings(**settings | numbers)
             return Grid.model_validate(dict(grid) | changes), base

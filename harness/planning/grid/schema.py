@@ -39,6 +39,21 @@ Specs = Annotated[list[str | dict[str, Any]], BeforeValidator(_listed), _one_or_
 Names = Annotated[list[str], BeforeValidator(_listed), _one_or_more({"type": ["string", "number"]})]
 
 
+def _degradations(value: Any) -> list[Any]:
+    """A mapping, `{name: jpeg, quality: [95, 75]}`, is written as on the command line."""
+    texts = []
+    for entry in _listed(value):
+        if isinstance(entry, dict):
+            levels = {key_form(str(key)): _listed(given) for key, given in entry.items()}
+            name = "".join(map(str, levels.pop("name", [])))
+            entry = f"{name}:" + ",".join(f"{k}={v}" for k, each in levels.items() for v in each)
+        texts.append(entry)
+    return texts
+
+
+Degradations = Annotated[list[str], BeforeValidator(_degradations), _one_or_more(_SPEC)]
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -62,8 +77,9 @@ class Block(_Strict):
 
 def _protocol_settings() -> Any:
     """One model with the settings of every protocol, and `kind` to choose among them."""
-    fields: dict[str, Any] = {"kind": (Literal[tuple(protocols())], "k-fold")}
-    for cls in protocols().values():
+    offered = {kind: cls for kind, cls in protocols().items() if cls.selectable}
+    fields: dict[str, Any] = {"kind": (Literal[tuple(offered)], "k-fold")}
+    for cls in offered.values():
         fields |= {name: (field.annotation, field) for name, field in cls.model_fields.items()}
     return create_model("Protocol", __base__=_Strict, **fields)
 
@@ -100,6 +116,14 @@ class Grid(_Strict):
     """Plugin files, relative to the grid file."""
     budget: str | None = None
     """End after this time, such as `30m`, and spend it on the configurations that could win."""
+    test_data: str | None = None
+    """A folder or manifest to test on, relative to the grid file. `data` is then for training."""
+    across: str | None = None
+    """A manifest column: train on each of its values, and test on each."""
+    degrade: Degradations = []
+    """Also score the fitted folds on degraded test images, such as `jpeg:quality=95,75`."""
+    curve: Names = []
+    """Learning curves: `groups`, `patches` or `test-patches`; with levels, `groups=2,4,8`."""
 
     @field_validator("protocol", mode="before", json_schema_input_type=ProtocolSettings | str)
     @classmethod
@@ -132,7 +156,7 @@ class Grid(_Strict):
         settings = self.protocol_settings()
         cls = protocols()[settings.pop("kind", "k-fold")]
         for key in settings.keys() - cls.model_fields.keys():
-            kinds = [kind for kind, other in protocols().items() if key in other.model_fields]
+            kinds = [k for k, o in protocols().items() if o.selectable and key in o.model_fields]
             raise InputError(
                 f"The protocol {cls.kind} has no setting '{key}'. Remove it from the grid, or "
                 f"write `kind: {kinds[0]}` in its protocol."

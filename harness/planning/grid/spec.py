@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from harness.core.component import Component
+from harness.core.component import Component, parameters_of
 from harness.core.errors import InputError, suggest
 from harness.registry.registry import Axis, Registry, validate
 
@@ -29,7 +29,7 @@ class ComponentSpec:
     display_name: str | None = None
 
     def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
-        fields = self.cls.model_fields
+        fields = parameters_of(self.cls)
         if unknown := self.params.keys() - fields.keys():
             key = min(unknown)
             raise InputError(f"{self.cls.name} has no parameter '{key}'. {suggest(key, fields)}")
@@ -57,9 +57,9 @@ def component_specs(
     """Everything that one entry stands for. Files among its parameters are relative to `base`."""
     if isinstance(spec, Component):
         validate(type(spec), axis)
-        yield ComponentSpec(
-            type(spec), {key: value for key, value in spec if key in spec.model_fields_set}
-        )
+        fields = type(spec).model_fields
+        given = {fields[k].alias or k: v for k, v in spec if k in spec.model_fields_set}
+        yield ComponentSpec(type(spec), given)
         return
     if not isinstance(spec, str | Mapping):
         validate(spec, axis)
@@ -76,11 +76,11 @@ def component_specs(
         if name != "*":
             yield ComponentSpec(classes[0], _resolved(classes[0], params, base))
             continue
-        if unknown := params.keys() - {key for cls in classes for key in cls.model_fields}:
+        if unknown := params.keys() - {key for cls in classes for key in parameters_of(cls)}:
             raise InputError(f"No {axis} has the parameter '{min(unknown)}'.")
         for cls in classes:
             shared = _resolved(
-                cls, {k: v for k, v in params.items() if k in cls.model_fields}, base
+                cls, {k: v for k, v in params.items() if k in parameters_of(cls)}, base
             )
             yield from (
                 ComponentSpec(cls, {**variant, **shared}, named=False) for variant in cls.variants
@@ -119,9 +119,9 @@ def _parse(spec: str | Mapping[str, Any]) -> tuple[str, dict[str, list[Any]]]:
 
 def _resolved(cls: type[Component], params: dict[str, Any], base: Path) -> dict[str, Any]:
     """With keys spelt as the class spells them, and its files found from `base`."""
-    spelt = {_key(key): key for key in cls.model_fields}
+    spelt = {_key(key): key for key in parameters_of(cls)}
     params = {spelt.get(key, key): value for key, value in params.items()}
-    files = [key for key, about in cls.model_fields.items() if _takes_path(about.annotation)]
+    files = [key for key, about in parameters_of(cls).items() if _takes_path(about.annotation)]
     return params | {key: base / params[key] for key in files if isinstance(params.get(key), str)}
 
 
