@@ -4,6 +4,9 @@ from .commands.api import run as run
 from .commands.audit.api import audit as audit
 from .commands.authoring.checks import checks as checks
 from .commands.bundle.write import bundle as bundle
+from .commands.casework.api import match as match
+from .commands.casework.api import predict as predict
+from .commands.casework.api import train as train
 from .commands.queries import compare as compare
 from .commands.queries import predictions as predictions
 from .core.dataset import Dataset as Dataset

@@ -45,6 +45,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "audit": audit.audit,
     "train": train.train,
     "predict": train.predict,
+    "match": train.match,
     "bundle": bundle.bundle,
     "list": list_components,
     "new": authoring.new,

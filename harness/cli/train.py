@@ -1,14 +1,26 @@
-"""`harness train` and `harness predict`."""
+"""`harness train`, `harness predict` and `harness match`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.console import Console
 
 from harness.cli import options as o
 from harness.cli import output
 from harness.cli.output import Format, emit, err
 from harness.core.errors import InputError, bullets
+
+if TYPE_CHECKING:
+    from harness.analysis.casework.records import Questioned
+    from harness.analysis.casework.statements import Statement
+
+Model = Annotated[Path, typer.Argument(help="A folder from `harness train`.")]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images or folders.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML case report.")]
+SHOWN = ("path", "verdict", "label", "earliest", "latest", "log10_lr", "nearest", "score", "reason")
+"""The columns of `predict`'s table. The other formats have them all."""
 
 
 def train(
@@ -17,26 +29,34 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="A new folder.", show_default=False)],
     patcher: o.Patcher = None,
     plugin: o.Plugins = None,
+    folds: o.Folds = None,
+    repeats: Annotated[
+        int, typer.Option(min=0, help="Repeats of the validation's folds; 0 skips it.")
+    ] = 1,
     seed: o.Seed = None,
     label_by: o.LabelBy = None,
     group_by: o.GroupBy = None,
     order: o.Order = "",
     channel: o.Channel = None,
     device: o.Device = "auto",
+    jobs: o.Jobs = None,
     memory: o.Memory = None,
     timeout: o.Timeout = None,
+    dry_run: o.DryRun = False,
 ) -> None:
-    """Fit one configuration on all the images, and save it for `harness predict`."""
-    from harness.commands import train as training
+    """Fit one configuration on all the images, measure its errors, and save it as a model."""
+    from harness.analysis.casework.statements import about_naming
+    from harness.commands.casework import train as training
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request
-    from harness.workers.task import Fault
 
     request = Request(
         data=[data],
         patcher=[patcher] if patcher else [],
         method=[method],
         plugin=plugin or (),
+        folds=folds,
+        repeats=repeats,
         seed=seed,
         label_by=label_by,
         group_by=group_by,
@@ -44,35 +64,79 @@ def train(
         channel=channel,
         device=device,
     )
-    with err.status("Training"):
-        card = training.train(request, Resources(1, memory, timeout), out)
-    if isinstance(card, Fault):
-        err.print(f"{card.details}The fit failed, and nothing was saved: {card.error}")
-        raise typer.Exit(1)
-    say = output.out.print
-    simulated = " (simulated)" if card.simulated else ""
-    say(f"Saved {card.method.label}, trained on all of {card.dataset}{simulated}")
-    if card.validation:
-        say(f"Its cross-validated error rate is {card.validation.error:.1%}.")
-    else:
-        say("It has no error rate: for one, `harness run` the same configuration and train again.")
-    say(f"Next: harness predict {out} IMAGE_OR_FOLDER")
+    resources, console = Resources(jobs, memory, timeout), output.out
+    try:
+        card = training.train(request, resources, out, console, dry_run=dry_run)
+    except training.TrainingFailed as error:
+        err.print(f"{error}\nNothing was saved.")
+        raise typer.Exit(1) from None
+    if card:
+        console.print(f"\nSaved {card.method.label}, trained on all of {card.dataset}.")
+        _state(about_naming(card), console)
+        if card.validation.naming and not card.validation.matching:
+            console.print(f"For `harness match`: {card.validation.why_no_matching}")
+        console.print(f"\nNext: harness predict {out} IMAGE_OR_FOLDER --report case.html")
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A folder from `harness train`.")],
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images or folders.")],
+    model: Model,
+    paths: Paths,
+    report: Report = None,
     plugin: o.Plugins = None,
     device: o.Device = "auto",
     format: o.Formats = Format.table,
 ) -> None:
-    """Label new images with a saved model."""
-    from harness.commands.predict import Predictor
+    """Say which known device or period each image is from, or that it is from none of them."""
+    from harness.analysis.casework.statements import Statement, about_naming
+    from harness.commands.casework.model import SavedModel
+    from harness.commands.casework.predict import predict as predict_images
 
-    predictor = Predictor(model, plugin or (), device)
-    rows, refusals = predictor.predict(paths)
+    saved = SavedModel(model, plugin or (), device)
+    answers = predict_images(saved, paths, report)
+    rows = [answer.row(saved.card.ordered) for answer in answers]
+    if format == Format.table:
+        rows = [{key: row[key] for key in SHOWN if key in row} for row in rows]
     emit(rows, format)
-    if rows:
-        (output.out if format == Format.table else err).print(f"\n{predictor.explanation()}")
-    if refusals:
-        raise InputError(f"The model cannot fairly judge:{bullets(refusals, 1000)}")
+    notes = [Statement(f"The score is {saved.method.score_meaning}.")]
+    if saved.card.ordered:
+        notes.append(Statement("Images are in estimated chronological order, earliest first."))
+    _close([*about_naming(saved.card), *notes], [a.image for a in answers], format, report)
+
+
+def match(
+    model: Model,
+    paths: Paths,
+    report: Report = None,
+    plugin: o.Plugins = None,
+    device: o.Device = "auto",
+    format: o.Formats = Format.table,
+) -> None:
+    """Weigh, for every pair of images, whether one device made both."""
+    from harness.analysis.casework.statements import about_matching
+    from harness.commands.casework.match import match as match_images
+    from harness.commands.casework.model import SavedModel
+
+    saved = SavedModel(model, plugin or (), device)
+    images, matches = match_images(saved, paths, report)
+    emit([each.row() for each in matches], format)
+    _close(about_matching(saved.card), images, format, report)
+
+
+def _close(
+    statements: Sequence["Statement"],
+    images: Sequence["Questioned"],
+    format: Format,
+    report: Path | None,
+) -> None:
+    console = output.out if format == Format.table else err
+    console.print()
+    _state(statements, console)
+    if report:
+        console.print(f"The case report is {report}.")
+    if refused := [f"{i.path}: {i.refusal}" for i in images if i.refusal and i.expected_image]:
+        raise InputError(f"The model cannot judge:{bullets(refused, 1000)}")
+
+
+def _state(statements: Sequence["Statement"], console: Console) -> None:
+    for statement in statements:
+        console.print(statement.text, style="yellow" if statement.warning else None)

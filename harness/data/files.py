@@ -3,7 +3,6 @@
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -38,22 +37,23 @@ def walk(root: Path) -> list[FolderItem]:
     return sorted(found)
 
 
-def image_files(paths: Sequence[Path]) -> list[Path]:
-    """The files given, and all that may be images in the folders given, each once."""
+def given_files(paths: Sequence[Path]) -> list[FolderItem]:
+    """The files given, and those in the folders given, each once. Some may be no images."""
     if missing := [str(path) for path in paths if not path.exists()]:
         raise InputError(f"There is no such file or folder:{bullets(missing)}")
-    files: dict[Path, Path] = {}
+    files: dict[Path, FolderItem] = {}
     for path in paths:
-        if len(paths) > 1 and _SYSTEM_NAME.fullmatch(path.name):  # A shell's `*` includes them.
-            continue
-        items = walk(path) if path.is_dir() else [FolderItem(path.name, path, "unknown")]
-        found = [item.path for item in items if item.kind != "other"]
-        if not found:
-            raise InputError(f"{path}: the folder holds no image")
-        if others := [item.name for item in items if item.kind == "other"]:
-            warnings.warn(f"Left out of {path}:{bullets(others)}", stacklevel=1)
-        for file in found:
-            files.setdefault(file.absolute(), file)
+        if path.is_dir():
+            items = [item for item in walk(path) if not item.path.is_dir()]
+        else:
+            _, _, ending = path.name.lower().rpartition(".")
+            # A shell's `*` includes notes, and the files that programs leave behind.
+            other = f".{ending}" in NOT_IMAGES or _SYSTEM_NAME.fullmatch(path.name)
+            items = [FolderItem(path.name, path, "other" if other else "unknown")]
+        for item in items:
+            files.setdefault(item.path.absolute(), item)
+    if not files:
+        raise InputError(f"There is no file in:{bullets([str(path) for path in paths])}")
     return list(files.values())
 
 

@@ -42,6 +42,8 @@ class Job:
     coordinates: tuple[int, str, str]
     """The run's seed, and the names of the patcher and the method."""
     conditions: tuple[Condition, ...] = ()
+    distances: bool = False
+    """Store each image's distances from the classes, although no class is withheld."""
 
     @property
     def seed(self) -> int:
@@ -143,15 +145,20 @@ class Trial:
         rows = self.rows(split.train, split.quota and split.quota[0], degradation)
         return self.first_cuts(rows, self._most_cuts)
 
-    def fit(self) -> Any:
+    @cached_property
+    def train(self) -> Training:
+        """The training side, with any degraded copies."""
         withheld = self.job.split.validation
         validation = self.training(self.rows(withheld)) if withheld.size else None
         copies = map(self._train_rows, augmentations(self.method.augmented_with()))
         parts = [self.train_rows, *copies]
         versions = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        train = replace(self.training(np.concatenate(parts), validation), versions=versions)
+        return replace(self.training(np.concatenate(parts), validation), versions=versions)
+
+    def fit(self) -> Any:
+        job, train = self.job, self.train
         fitted = fit_method(self.method, train, self.context)
-        if not np.isin(self.job.labels[self.job.split.test], self.known).all():
+        if job.distances or not np.isin(job.labels[job.split.test], self.known).all():
             self._withheld = WithheldScorer(self.method, fitted, train, self.context, self.known)
         return fitted
 

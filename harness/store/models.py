@@ -1,15 +1,20 @@
 """A model's folder.
 
-model.json    what it is, what it was trained on, and its plain numbers and strings
+model.json    what it is, what it was trained on, its validation, and its plain numbers and strings
 fitted.npz    its arrays; or fitted.pkl, for a plugin whose state is not a dict of arrays
+space.npz     where the classes lie among the method's embeddings
+likeness.npz  measurements of the training images, with which a questioned one is compared
 seen.npy      the SHA-256 of each training image
 code/         the plugin files that it needs, if any
 MLmodel       makes the folder an MLflow model
 """
 
+import hashlib
+import json
 import pickle
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -20,21 +25,19 @@ from harness.core.component import Component
 from harness.core.digest import short
 from harness.core.errors import InputError
 from harness.core.records import Part
-from harness.registry.fingerprint import fingerprint
+from harness.registry.fingerprint import code_digest, fingerprint
+from harness.registry.sources import Source
 from harness.store.results import DAMAGE
+from harness.store.validation import Validation
 
-FORMAT = 1
-
-
-class ErrorRate(BaseModel):
-    """How the same configuration did in cross-validation on the same images."""
-
-    error: float
-    """One minus the balanced accuracy."""
-    low: float
-    high: float
-    protocol: str
-    grouping: str
+T = TypeVar("T")
+FORMAT = 2
+SPACE, LIKENESS = "space.npz", "likeness.npz"
+DIGESTED = ("model.json", "fitted.npz", "fitted.pkl", SPACE, LIKENESS, "seen.npy")
+FORMAT_1 = (
+    "The model was saved by an earlier release, without thresholds or likelihood ratios, and only "
+    "gives the nearest class. Train it again."
+)
 
 
 class State(BaseModel):
@@ -64,7 +67,9 @@ class Card(BaseModel):
     patch_size: tuple[int, int] | None
     """The same for every patch, for a network."""
     plugin_files: list[str] = []
-    validation: ErrorRate | None = None
+    plugin_code: list[str] = []
+    """The `plugin_code_digest` of the method and of the patcher."""
+    validation: Validation = Validation()
     environment: dict[str, str] = {}
     state: State = State()
 
@@ -75,8 +80,36 @@ def is_builtin(cls: type[Component]) -> bool:
 
 def plugin_digest(cls: type[Component]) -> str:
     """Of a plugin's own files. Built-ins have none: their models open in every later release."""
-    own = (s for s in fingerprint(cls)[1] if not s.module.startswith(("harness.", "harness_plug")))
-    return "" if is_builtin(cls) else short(sorted(source.text for source in own))
+    return "" if is_builtin(cls) else short(sorted(source.text for source in _own_sources(cls)))
+
+
+def plugin_code_digest(cls: type[Component]) -> str:
+    """The same without comments and docstrings. It can differ between versions of Python."""
+    if is_builtin(cls):
+        return ""
+    return short(cls.name, sorted(code_digest([source]) for source in _own_sources(cls)))
+
+
+def model_digest(folder: Path) -> str:
+    """The SHA-256 of the model's files, one after another."""
+    hashed = hashlib.sha256()
+    for name in DIGESTED:
+        if (folder / name).exists():
+            hashed.update((folder / name).read_bytes())
+    return hashed.hexdigest()
+
+
+def save_arrays(folder: Path, name: str, arrays: dict[str, Any]) -> None:
+    np.savez(folder / name, **arrays)
+
+
+def load_arrays(folder: Path, name: str, record: Callable[..., T]) -> T:
+    """The record whose fields were saved as these arrays."""
+    try:
+        with np.load(folder / name, allow_pickle=False) as archive:
+            return record(**archive)
+    except DAMAGE as error:
+        raise InputError(f"{folder / name} is damaged: {error}. Train it again.") from None
 
 
 def save_state(folder: Path, dumped: Any) -> State:
@@ -100,12 +133,16 @@ def load_card(folder: Path) -> Card:
             f"{folder} is not a model: it has no model.json. `harness train` makes one."
         )
     try:
-        if (version := _Stamp.model_validate_json(path.read_bytes()).format) != FORMAT:
+        if (version := _Stamp.model_validate_json(path.read_bytes()).format) > FORMAT:
             raise InputError(
-                f"{folder} has format {version}, and this release reads format {FORMAT}. "
+                f"{folder} has format {version}, and this release reads formats up to {FORMAT}. "
                 "Upgrade forensic-harness."
             )
-        return Card.model_validate_json(path.read_bytes())
+        content = json.loads(path.read_bytes())
+        if version == 1:
+            # Its error rate took every image to be from a known class, so it is not quoted.
+            content["validation"] = Validation(why_no_naming=FORMAT_1, why_no_matching=FORMAT_1)
+        return Card.model_validate(content)
     except DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from None
 
@@ -134,6 +171,10 @@ def load_seen(folder: Path) -> set[bytes]:
 
 class _Stamp(BaseModel):
     format: int
+
+
+def _own_sources(cls: type[Component]) -> list[Source]:
+    return [s for s in fingerprint(cls)[1] if not s.module.startswith(("harness.", "harness_plug"))]
 
 
 def _is_plain(item: tuple[Any, Any]) -> bool:

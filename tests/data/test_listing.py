@@ -5,7 +5,7 @@ import pytest
 
 from harness import InputError, Record
 from harness.data import files
-from harness.data.files import image_files
+from harness.data.files import given_files
 from harness.data.listing import (
     UNGROUPED,
     class_order,
@@ -212,13 +212,14 @@ def test_a_plugins_records_are_checked(record, message):
         listing_of([Record("a", "x"), record])
 
 
-def test_image_files(tmp_path):
-    tree(tmp_path, "in/b.png", "in/deep/a.JPG", "in/._b.png", "in/x.txt", "scan", "none/x.txt")
-    tree(tmp_path, "in/c.pdf")
-    with pytest.warns(UserWarning, match=r"Left out.*\n  x\.txt"):
-        found = image_files([tmp_path / name for name in ["scan", "in", "in/b.png", "in/._b.png"]])
-    assert found == [tmp_path / name for name in ["scan", "in/b.png", "in/c.pdf", "in/deep/a.JPG"]]
+def test_given_files(tmp_path):
+    tree(tmp_path, "in/b.png", "in/deep/a.JPG", "in/._b.png", "in/x.txt", "scan", "in/c.pdf")
+    found = given_files([tmp_path / name for name in ["scan", "in", "in/b.png", "in/._b.png"]])
+    names = ["scan", "in/b.png", "in/c.pdf", "in/deep/a.JPG", "in/x.txt", "in/._b.png"]
+    assert [item.path for item in found] == [tmp_path / name for name in names]
+    assert [item.kind == "other" for item in found] == [False] * 4 + [True] * 2
     with pytest.raises(InputError, match=r"gone\n.*lost"):
-        image_files([tmp_path / "gone", tmp_path / "lost"])
-    with pytest.raises(InputError, match="no image"):
-        image_files([tmp_path / "none"])
+        given_files([tmp_path / "gone", tmp_path / "lost"])
+    (tmp_path / "none").mkdir()
+    with pytest.raises(InputError, match="no file"):
+        given_files([tmp_path / "none"])

@@ -3,12 +3,11 @@
 import cv2
 import imagecodecs
 import numpy as np
-import pytest
 from PIL import Image, TiffImagePlugin
 
 from harness import read_image
 from harness.data.decode import probe
-from harness.data.files import image_files
+from harness.data.files import walk
 
 WEIGHTS = [0.299, 0.587, 0.114]
 
@@ -62,9 +61,8 @@ def reference(path, page, header):
     return by_pillow(path, page) if (header.format, header.bits) == ("PNG", 8) else by_opencv(path)
 
 
-@pytest.mark.filterwarnings("ignore:Left out")
 def test_every_file_matches_an_independent_decoder(real_data, caplog):
-    paths, wrong = image_files([real_data / "formats"]), []
+    paths, wrong = [item.path for item in walk(real_data / "formats") if item.kind != "other"], []
     for path in paths:
         for page, header in enumerate(probe(path)):
             rgb = reference(path, page, header)

@@ -18,21 +18,22 @@ def train(*words):
     assert done.code == 0, done.err
 
 
-def test_a_model_labels_new_files_here_and_through_mlflow():
+def test_too_few_images_give_only_the_nearest_class_here_and_through_mlflow():
     import mlflow.pyfunc
     import pandas as pd
 
     configuration = ("--data", write_images("scans"), *TILES, "--method", "lbp-svm")
-    command("run", *configuration, "--repeats", 1)
     train(*configuration)
     shutil.rmtree(".harness")
     found = rows("predict", "model", write_images("new", groups=2, seed=1), "scans/a/page0")
-    assert [(row["label"], row["seen_in_training"]) for row in found] == [
+    assert [(row["nearest"], row["seen_in_training"]) for row in found] == [
         *[("a", False)] * 2, *[("b", False)] * 2, ("a", True),
     ]  # fmt: skip
+    claims = {(row["verdict"], row["label"], row["log10_lr"]) for row in found}
+    assert claims == {("inconclusive", None, None)}
     shown = command("predict", "model", "new").out
-    assert "only the nearest" in shown
-    assert "Cross-validated error rate" in shown
+    assert "too few to measure its errors" in shown
+    assert "%" not in shown
     paths = pd.DataFrame({"path": [row["path"] for row in found]})
     assert mlflow.pyfunc.load_model("model").predict(paths).to_dict("records") == found
     assert "already exists" in command("train", "--out", "model", *configuration).err
@@ -48,9 +49,10 @@ def test_periods_come_in_order_and_unfair_images_are_refused():
     save(Path("odd/narrow.png"), pixels[:, 1:].copy())
     save(Path("odd/deep.png"), pixels * np.uint16(256))
     done = command("predict", "model", "odd", shuffled[0], "--format", "json")
-    assert (done.code, len(json.loads(done.out))) == (2, 1)
-    assert "narrow.png: its size is 209x220" in done.err
-    assert "deep.png: it has 16 bits" in done.err
+    assert done.code == 2
+    assert [row["verdict"] == "refused" for row in json.loads(done.out)] == [False, True, True]
+    assert "narrow.png: Its size is 209x220" in done.err
+    assert "deep.png: It has 16 bits" in done.err
 
 
 def test_a_built_in_model_never_runs_a_pickle():
@@ -77,6 +79,8 @@ def test_a_plugins_model_needs_the_code_that_trained_it():
     train("--data", write_images("scans"), *TILES, "--method", "debug", "--plugin", "mine.py")
     found = rows("predict", "model", "scans", "--plugin", "mine.py")
     assert "--plugin model/code/mine.py" in command("predict", "model", "scans").err
+    Path("mine.py").write_text(f"# A comment.\n{DEBUG.read_text()}")
+    assert rows("predict", "model", "scans", "--plugin", "mine.py") == found
     Path("mine.py").write_text(DEBUG.read_text().replace(".std(", ".var("))
     assert "another version" in command("predict", "model", "scans", "--plugin", "mine.py").err
     assert rows("predict", "model", "scans", "--plugin", "model/code/mine.py") == found
@@ -85,18 +89,9 @@ def test_a_plugins_model_needs_the_code_that_trained_it():
 
 def test_an_image_that_nothing_dates_gets_no_label():
     train("--data", write_images("scans"), "--method", "defect-count")
-    done = command("predict", "model", "scans/a/page0")
-    assert done.code == 2
-    assert "nothing in it that tells apart a, b" in done.err
-
-
-def test_only_a_cross_validation_of_all_the_images_gives_the_error_rate():
-    configuration = ("--data", write_images("scans"), *TILES, "--method", "majority")
-    for protocol in "{kind: hold-out, train: 5, test: 3, repeats: 2}", "{grouped: no, repeats: 1}":
-        Path("grid.yaml").write_text(f"protocol: {protocol}\nblocks: [{{methods: majority}}]")
-        assert command("run", "--grid", "grid.yaml", *configuration).code == 0
-    train(*configuration)
-    assert "error rate is unknown" in command("predict", "model", "scans").out
+    [row] = rows("predict", "model", "scans/a/page0")
+    assert (row["verdict"], row["nearest"]) == ("inconclusive", None)
+    assert "nothing in it that tells apart a, b" in row["reason"]
 
 
 def test_a_model_is_saved_through_a_link_and_its_damage_is_named():

@@ -78,8 +78,8 @@ def compression(part: np.ndarray) -> np.ndarray:
     blocks = sliding_window_view(windows, (BLOCK, BLOCK), axis=(1, 2))
     detail = blocks[:, :: BLOCK - 1, :: BLOCK - 1].std(axis=(3, 4)).min(axis=(1, 2))
     busiest = blocks[np.argsort(-detail)[:GRID_WINDOWS]]
-    size = np.abs(busiest.reshape(-1, BLOCK**2) @ _dct()).reshape(len(busiest), BLOCK**2, -1)
-    near_zero = np.exp(-size).mean(axis=0) @ _bands().T
+    size = np.abs(busiest.reshape(-1, BLOCK**2) @ dct_matrix()).reshape(len(busiest), BLOCK**2, -1)
+    near_zero = np.exp(-size).mean(axis=0) @ band_weights().T
     # A blank block has zeros in every band, and JPEG mostly in the finer ones.
     by_grid = near_zero[:, 1:] - near_zero[:, :1]
     return by_grid[by_grid.sum(axis=1).argmax()] - np.median(by_grid, axis=0)
@@ -109,7 +109,7 @@ def borders(image: np.ndarray, depths: list[int]) -> np.ndarray:
 
 def _block_power(part: np.ndarray) -> np.ndarray:
     blocks = sliding_window_view(part, (BLOCK, BLOCK))[::BLOCK, ::BLOCK].reshape(-1, BLOCK**2)
-    return (blocks.astype(np.float32) @ _dct()) ** 2
+    return (blocks.astype(np.float32) @ dct_matrix()) ** 2
 
 
 def _quietest(power: np.ndarray) -> np.ndarray:
@@ -117,11 +117,11 @@ def _quietest(power: np.ndarray) -> np.ndarray:
 
 
 def _band_power(power: np.ndarray) -> np.ndarray:
-    return _bands() @ power.mean(axis=0)
+    return band_weights() @ power.mean(axis=0)
 
 
 @cache
-def _dct() -> np.ndarray:
+def dct_matrix() -> np.ndarray:
     """Takes a flattened block to its 63 DCT coefficients, without the mean."""
     from scipy.fft import dct
 
@@ -130,7 +130,7 @@ def _dct() -> np.ndarray:
 
 
 @cache
-def _bands() -> np.ndarray:
+def band_weights() -> np.ndarray:
     """Averages those coefficients over four bands of frequency, from coarse to fine."""
     frequency = np.hypot(*np.indices((BLOCK, BLOCK))).ravel()[1:]
     members = np.digitize(frequency, [2.5, 4.5, 6.8]) == np.arange(4)[:, None]

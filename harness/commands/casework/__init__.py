@@ -1,0 +1,1 @@
+"""`train`, `predict` and `match`."""

@@ -1,0 +1,94 @@
+"""`train`, `predict` and `match` from Python."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from harness.commands.casework.match import match as match_images
+from harness.commands.casework.model import SavedModel
+from harness.commands.casework.predict import predict as predict_images
+from harness.core.console import PlainConsole
+from harness.planning.grid.request import Request
+from harness.planning.grid.spec import Spec
+from harness.store.validation import Rate
+
+Place = str | PathLike[str]
+
+
+def train(
+    data: Spec,
+    method: Spec,
+    out: Place,
+    *,
+    patcher: Spec | None = None,
+    plugin: Place | Sequence[Place] = (),
+    jobs: int | None = None,
+    memory: float | None = None,
+    timeout: float | None = None,
+    dry_run: bool = False,
+    quiet: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Do what `harness train` does, and return a row for each rate that the model states.
+
+    `options` are the command's other options, such as `folds`, `group_by` and `channel`.
+    """
+    from harness.commands.api import FoldsFailed, results
+    from harness.commands.casework.train import TrainingFailed
+    from harness.commands.casework.train import train as train_model
+    from harness.commands.resources import Resources
+
+    request = Request(
+        data=[data],
+        patcher=[patcher] if patcher else [],
+        method=[method],
+        plugin=_paths(plugin),
+        **options,
+    )
+    console = PlainConsole(stderr=True)
+    console.quiet = quiet
+    resources = Resources(jobs, memory, timeout)
+    try:
+        card = train_model(request, resources, Path(out), console, dry_run=dry_run)
+    except TrainingFailed as error:
+        raise FoldsFailed([str(error)], results()) from None
+    found = card.validation if card else None
+    parts = [found.naming, found.dating, found.matching] if found else []
+    rates = [(name, rate) for part in parts for name, rate in part or () if isinstance(rate, Rate)]
+    rows = [{"rate": name, **dict(rate)} for name, rate in rates]
+    return pd.DataFrame(rows, columns=["rate", *Rate.model_fields])
+
+
+def predict(
+    model: Place,
+    paths: Place | Sequence[Place],
+    *,
+    report: Place | None = None,
+    plugin: Place | Sequence[Place] = (),
+    device: str = "auto",
+) -> pd.DataFrame:
+    """Do what `harness predict` does, and return its rows. A refused file raises nothing."""
+    saved = SavedModel(Path(model), _paths(plugin), device)
+    answers = predict_images(saved, _paths(paths), Path(report) if report else None)
+    return pd.DataFrame([answer.row(saved.card.ordered) for answer in answers])
+
+
+def match(
+    model: Place,
+    paths: Place | Sequence[Place],
+    *,
+    report: Place | None = None,
+    plugin: Place | Sequence[Place] = (),
+    device: str = "auto",
+) -> pd.DataFrame:
+    """Do what `harness match` does, and return a row for each pair."""
+    saved = SavedModel(Path(model), _paths(plugin), device)
+    _, matches = match_images(saved, _paths(paths), Path(report) if report else None)
+    return pd.DataFrame([each.row() for each in matches])
+
+
+def _paths(given: Place | Sequence[Place]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | PathLike) else [Path(each) for each in given]

@@ -1,0 +1,122 @@
+"""The case report: one HTML file that needs no network and runs no script."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from harness.analysis.casework.records import Attribution, Match, Questioned
+from harness.analysis.casework.statements import about_matching, about_naming
+from harness.core.errors import InputError
+from harness.core.files import atomic, require_ours
+from harness.core.text import counted, visible
+from harness.store.models import Card
+from harness.store.validation import Ratios
+
+MARKER = b"<title>Harness case report: "
+MOST_PAIRS = 1000
+BINS = 40
+
+
+class ModelFacts(NamedTuple):
+    folder: str
+    digest: str
+    card: Card
+    score_meaning: str
+    environment: dict[str, str]
+    """Where it is applied now. The card says where it was trained."""
+
+
+class Scale:
+    """The validation scores under both hypotheses, as histograms on an axis from 0 to 100."""
+
+    def __init__(self, ratios: Ratios, first: str, second: str, axis: tuple[str, str]) -> None:
+        self.names, self.axis = (first, second), axis
+        self._scores = np.array([ratios.first, ratios.second])
+        low, high = self._scores.min(), self._scores.max()
+        room = (high - low) / 10 or 1
+        self._range = low - room, high + room
+        counts = np.array([np.histogram(each, BINS, self._range)[0] for each in self._scores])
+        self.heights = (100 * counts / counts.max()).round().astype(int).tolist()
+
+    def place(self, score: float) -> float:
+        return round(float(np.interp(score, self._range, [0.5, 99.5])), 1)
+
+    def shares_below(self, score: float) -> list[float]:
+        return (self._scores < score).mean(axis=1).tolist()
+
+
+def require_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"--report {path} is a folder. Name a file, such as {path / 'case.html'}.")
+    require_ours(path, MARKER)
+
+
+def write_attributions(answers: Sequence[Attribution], model: ModelFacts, path: Path) -> None:
+    scale = None
+    if (naming := model.card.validation.naming) and naming.unknown_named:
+        axis = "far from the nearest class", "near it"
+        scale = Scale(naming.ratios, "images of known devices", "images of unknown devices", axis)
+    elif naming:
+        axis = "behind the rival class", "ahead of it"
+        scale = Scale(naming.ratios, "images of a class", "images of its rival", axis)
+    tally = Counter(answer.verdict for answer in answers)
+    _write(
+        path,
+        model,
+        question=f"Which {'period' if model.card.ordered else 'device'} is each image from?",
+        extent=counted(len(answers), "questioned item"),
+        tally={word: tally[word] for word in ("named", "unknown", "inconclusive", "refused")},
+        statements=about_naming(model.card),
+        scale=scale,
+        answers=answers,
+    )
+
+
+def write_matches(
+    images: Sequence[Questioned], matches: Sequence[Match], model: ModelFacts, path: Path
+) -> None:
+    scale = None
+    if matching := model.card.validation.matching:
+        axis = "less alike", "more alike"
+        scale = Scale(matching.ratios, "pairs from one device", "pairs from two devices", axis)
+    ranked = sorted(matches, key=lambda m: np.inf if m.similarity is None else -m.similarity)
+    ratios = [each.log10_lr for each in matches if each.log10_lr is not None]
+    above = sum(ratio > 0 for ratio in ratios)
+    _write(
+        path,
+        model,
+        question="Did one device make both images?",
+        extent=f"{counted(len(images), 'questioned item')}, {counted(len(matches), 'pair')}",
+        tally={
+            "ratio above 1": above,
+            "ratio of 1 or less": len(ratios) - above,
+            "no ratio": len(matches) - len(ratios),
+        },
+        statements=about_matching(model.card),
+        scale=scale,
+        images=images,
+        pairs=ranked[:MOST_PAIRS],
+        pairs_left_out=max(len(matches) - MOST_PAIRS, 0),
+    )
+
+
+def _write(path: Path, model: ModelFacts, **content: Any) -> None:
+    require_writable(path)
+    templates = Environment(
+        loader=PackageLoader("harness.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(visible=visible, base64=lambda data: b64encode(data).decode())
+    written = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    page = templates.get_template("case.html.j2").render(model=model, written=written, **content)
+    with atomic(path) as stream:
+        stream.write(page.encode(errors="backslashreplace"))
