@@ -49,7 +49,7 @@ def probe(path: str | PathLike[str]) -> list[Header]:
     if refusals := [str(page) for page in pages if isinstance(page, InputError)]:
         if len(refusals) == 1:
             raise InputError(refusals[0])
-        causes = [refusal.removeprefix(f"{path}: ") for refusal in refusals]
+        causes = ["  " + refusal.removeprefix(f"{path}: ") for refusal in refusals]
         raise InputError(
             f"{path}: {len(causes):,} of its {len(pages):,} pages cannot be read:{bullets(causes)}"
         )

@@ -124,6 +124,8 @@ class Protocol(BaseModel):
         if found.min() < needed:
             few = [f"{c}: {n}" for c, n in zip(catalogue.classes, found, strict=True) if n < needed]
             fewer = f", or use --folds {found.min()}" if 2 <= found.min() < self.per_repeat else ""
+            if any(name.endswith("#2") for name in catalogue.names):
+                fewer += ". A file's pages are one group, so save each document as its own file"
             raise TooFewGroups(
                 f"Too few groups for {self.record()}: each class needs {needed}, and related "
                 f"images count as one. Add images from more groups{fewer}; `harness inspect` says "

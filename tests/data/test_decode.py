@@ -55,8 +55,9 @@ def test_channels(tmp_path, name):
 def test_a_grey_file_is_the_same_in_every_channel(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "a.png")
     check(tmp_path / "a.png", GREY, channel="blue")
+    check(tmp_path / "a.png", GREY, channel="gray")
     with pytest.raises(InputError, match="Did you mean 'grey'"):
-        read_image(tmp_path / "a.png", "gray")
+        read_image(tmp_path / "a.png", "grei")
 
 
 @pytest.mark.parametrize("in_pieces", [False, True])

@@ -309,6 +309,21 @@ def test_500_pages_need_no_more_memory_than_50(tmp_path):
     assert memory[500] - memory[50] < path.stat().st_size / 10
 
 
+def test_the_pages_of_a_file_are_one_group(workdir):
+    def write(*names):
+        for name in names:
+            (workdir / name).parent.mkdir(parents=True, exist_ok=True)
+            scans = RNG.integers(0, 256, (2, 232, 240), np.uint8)
+            write_pdf(name, [page(jpeg(scan)) for scan in scans])
+
+    plan = "run", "--data", "scans", "--method", "majority", "--folds", 2, "--dry-run"
+    write("scans/a/deed.pdf", "scans/b/will.PDF")
+    assert "save each document as its own file" in " ".join(command(*plan).err.split())
+    write("scans/a/memo.pdf", "scans/b/letter.pdf")
+    shown = " ".join(command(*plan).out.split())
+    assert "8 images" in shown and "4 groups" in shown and "pages of a file stay" in shown
+
+
 @pytest.mark.acceptance
 def test_a_folder_of_scanned_pdfs_from_inspect_to_predict(workdir):
     rng = np.random.default_rng(1)

@@ -171,6 +171,18 @@ def test_a_mosaic_is_neither_developed_nor_scaled_nor_turned(tmp_path, name, opt
     check(write_dng(tmp_path / name, COUNTS, tags, **options), COUNTS[2:62, 4:])
 
 
+@pytest.mark.parametrize("name", ["through tifffile.dng", "through LibRaw.nef"])
+def test_a_mosaic_in_lossless_jpeg_tiles(tmp_path, name):
+    """Converters code each tile as two components of half its width."""
+    tiles = COUNTS.reshape(2, 32, 3, 32).swapaxes(1, 2).reshape(6, 32, 16, 2)
+    coded = (imagecodecs.jpeg8_encode(tile, lossless=True, bitspersample=16) for tile in tiles)
+    layout = {"shape": COUNTS.shape, "dtype": "u2", "tile": (32, 32), "compression": "lzw"}
+    tifffile.imwrite(tmp_path / name, coded, photometric="cfa", extratags=DNG + MOSAIC, **layout)
+    with tifffile.TiffFile(tmp_path / name, mode="r+") as written:
+        written.pages.first.tags["Compression"].overwrite(tifffile.COMPRESSION.JPEG)
+    check(tmp_path / name, COUNTS)
+
+
 @pytest.mark.filterwarnings("ignore:File may have been truncated", "ignore:Error validating")
 @pytest.mark.parametrize("name", ["a.jp2", "a.heic", "a.fits", "a.dng", "a.nef"])
 def test_truncated_files(tmp_path, name):

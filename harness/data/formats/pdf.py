@@ -75,7 +75,10 @@ def _parsed(path: str, *identity: int) -> tuple[pikepdf.Pdf, list[pikepdf.Page]]
 def _scan(page: pikepdf.Page) -> tuple[Header, list[Embedded]]:
     with exclusive():
         placed = scanned_strips(page)
-        strips = [embedded(strip.image) for strip in placed]
+        # A blank strip may be drawn many times, and is held once.
+        streams = {strip.image.objgen: strip.image for strip in placed}
+        images = {key: embedded(stream) for key, stream in streams.items()}
+        strips = [images[strip.image.objgen] for strip in placed]
         inches = float(page.obj.get("/UserUnit", 1)) / 72
     first = strips[0]
     if len({_kind(strip) for strip in strips}) > 1:

@@ -83,6 +83,8 @@ def find_groups(
             f"{counted(len(np.unique(links)), 'image')} were joined to others with the same "
             f"content, such as {files[links[0, 0]]} and {files[links[0, 1]]}"
         )
+    if pixels.pages.any():
+        notes.append("the pages of a file stay in one group")
     if alike:
         notes.append(f"{alike:,} alike images were taken for a fixed view or form, and not joined")
     # A record's first image stands for it, since all its pages are in one group.
