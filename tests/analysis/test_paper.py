@@ -126,5 +126,11 @@ def test_file_names_say_the_protocol_and_never_collide():
         "Buro-scans-5-fold-seed-3-red",
         "Buro-scans-UNGROUPED-5-fold",
     }
-    regrouped = changed(plain, grouping="folders", dataset=part("buro_scans"))
+    regrouped = make_result("a", 0.8, catalogue=make_catalogue(groups=25))
+    regrouped = changed(regrouped, simulated=False, dataset=part("buro_scans"))
     assert len({stem.lower() for stem in file_stems(rankings([plain, regrouped]))}) == 2
+
+
+def test_a_repeated_first_key_is_printed_once_in_each_part():
+    table = to_latex([{"method": "ours", "class": i, "n": 1} for i in range(60)], keys=2)
+    assert table.count("ours") == table.count(r"\begin{tabular}") == 2

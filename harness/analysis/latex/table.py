@@ -44,15 +44,17 @@ class Column:
 def to_latex(rows: Rows, note: str = "", keys: int = 1) -> str:
     """A table with a note under it. One that is too wide or too long for a page comes in parts.
 
-    Each part repeats the first `keys` columns. `Best` values are bold.
+    Each part repeats the first `keys` columns. Where there are several, the first is left empty
+    while it stays the same. `Best` values are bold.
     """
     if not rows:
         return ""
     every = [Column.of(heading, rows) for heading in columns(rows)]
+    ditto = keys > 1
     parts = [
-        _tabular(part, indices)
+        _tabular(part, indices, ditto)
         for part in map(_fitted, _column_parts(every[:keys], every[keys:]))
-        for indices in _row_parts(part)
+        for indices in _row_parts(part, ditto)
     ]
     if note:
         parts.append(rf"\raggedright {typeset(visible(note), breakable=True)}")
@@ -88,10 +90,15 @@ def _fitted(part: list[Column]) -> list[Column]:
     return [replace(each, width=width) for each, width in zip(part, widths, strict=True)]
 
 
-def _row_parts(part: list[Column]) -> Iterator[range]:
+def _texts(part: Sequence[Column], row: int, ditto: bool) -> list[str]:
+    texts = [each.cells[row] for each in part]
+    return ["", *texts[1:]] if ditto and texts[0] == part[0].cells[row - 1] else texts
+
+
+def _row_parts(part: list[Column], ditto: bool) -> Iterator[range]:
     count, first, lines = len(part[0].cells), 0, 0
     for row in range(count):
-        height = max(_lines(each.cells[row], each.width) for each in part)
+        height = max(map(_lines, _texts(part, row, ditto), (each.width for each in part)))
         if lines + height > PAGE_LINES and row > first:
             yield range(first, row)
             first, lines = row, 0
@@ -104,10 +111,10 @@ def _lines(text: str, width: float) -> int:
     return 1 if _width(text) <= width else math.ceil(_width(text) / (0.75 * width))
 
 
-def _tabular(part: Sequence[Column], rows: range) -> str:
+def _tabular(part: Sequence[Column], rows: range, ditto: bool) -> str:
     align = "".join("r" if each.numeric else "l" for each in part)
     head = [_heading(each) for each in part]
-    body = [[_cell(each, each.cells[row]) for each in part] for row in rows]
+    body = [list(map(_cell, part, _texts(part, row, ditto and row > rows.start))) for row in rows]
     first, *others = (" & ".join(cells) + r" \\" for cells in (head, *body))
     rule = r"\hline"
     return "\n".join(

@@ -66,10 +66,12 @@ ACCENTS = {
 
 def typeset(text: str, *, breakable: bool = False) -> str:
     """With `breakable`, a long word may also end a line after a separator, or else anywhere."""
-    pieces, unbroken = [], 0.0
+    pieces: list[str] = []
+    unbroken = 0.0
     characters = unicodedata.normalize("NFC", text)
     for character, following in zip(characters, characters[1:] + " ", strict=False):
-        pieces.append(_character(character))
+        opens_quote = character == "'" and following.isalnum() and pieces[-1:] in ([" "], ["("])
+        pieces.append("`" if opens_quote else _character(character))
         if character == following and character in "-',":
             pieces.append("{}")  # Two of them would join into another sign.
         if not breakable or following == " ":
@@ -103,7 +105,7 @@ def _width(character: str) -> float:
 def _character(character: str) -> str:
     if character in CHARACTERS or character.isascii():
         return CHARACTERS.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if re.fullmatch("[A-Za-z]", letter) and len(accents) == 1 and accents[0] in ACCENTS:
         return f"{ACCENTS[accents[0]]}{{{letter}}}"
     return f"{MISSING}{{{character}}}{{{ord(character):04X}}}"
