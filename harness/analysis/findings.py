@@ -153,18 +153,18 @@ def _sweeps(ranking: Ranking) -> Iterator[str]:
     for method, picked in list(sweeps.items())[:MOST_SWEEPS]:
         yield (
             f"{visible(method)} ran in {picked.candidates:,} configurations. Its best has "
-            f"{picked.best.score:.1%}, or {picked.corrected:.1%} corrected for selection."
+            f"{picked.best.score:.1%}; corrected for selection, {picked.corrected:.1%}."
         )
-    if any(_sweeps_parameters(ranking, method) for method in sweeps):
+    if any(_sweeps_parameters(ranking, each.best) for each in sweeps.values()):
         yield (
             "To choose a parameter without seeing the test folds, tune it on inner splits: write "
             "KEY: {tune: [A, B]} in a grid, or KEY=tune(A|B) in --method."
         )
 
 
-def _sweeps_parameters(ranking: Ranking, method: str) -> bool:
+def _sweeps_parameters(ranking: Ranking, best: RankedResult) -> bool:
     parts = [entry.result.setup.method for entry in ranking.scored]
-    return len({part.label for part in parts if part.name == method}) > 1
+    return len({part.label for part in parts if part.name == best.result.setup.method.name}) > 1
 
 
 def _beats_chance(ranking: Ranking) -> bool:

@@ -78,9 +78,14 @@ def family_selection(ranking: Ranking, family: str) -> Selection | None:
 
 
 def sweep_selections(ranking: Ranking) -> dict[str, Selection]:
-    """For each method that was run with several parameters or patchers, by its name."""
+    """For each method that was run with several parameters or patchers, by what it is called."""
     sweeps: dict[str, list[RankedResult]] = {}
     for entry in ranking.scored:
         if entry.family != "control":
             sweeps.setdefault(entry.result.setup.method.name, []).append(entry)
-    return {name: found for name, entries in sweeps.items() if (found := selection_among(entries))}
+    found: dict[str, Selection] = {}
+    for method, entries in sweeps.items():
+        if picked := selection_among(entries):
+            shown, *others = {entry.result.setup.display_name for entry in entries}
+            found[shown if shown and not others and shown not in found else method] = picked
+    return found

@@ -45,8 +45,8 @@ def paragraph(ranking: Ranking) -> str:
     if picked := overall_selection(ranking):
         sentences.append(
             f"The best of the {picked.candidates:,} configurations, {picked.best.name}, was "
-            f"selected on the test folds, so its {picked.best.score:.1%} is optimistic. Bootstrap "
-            f"bias correction (BBC-CV, with {RESAMPLES:,} resamples of the groups and an "
+            f"selected on the test folds, so its {picked.best.score:.1%} may be optimistic. "
+            f"Bootstrap bias correction (BBC-CV, with {RESAMPLES:,} resamples and an "
             "allowance for the effect of training) gives "
             f"{picked.corrected:.1%}."
         )

@@ -57,6 +57,7 @@ def test_a_sweep_shares_its_name_in_tables_and_figures():
             assert b"Ours" in drawn and b"net:" not in drawn
 
 
+@pytest.mark.acceptance
 def test_a_name_stays_until_another_is_given_and_reaches_mlflow(workdir):
     for given, shown in [(None, ""), ("Ours", "Ours | "), (None, "Ours | "), ("", "")]:
         result = make_result("net", 0.8, repeats=1)

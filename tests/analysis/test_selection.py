@@ -9,6 +9,7 @@ from benchmarks import selection
 from benchmarks.simulated_studies import nearest_mean
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.inference import balanced_scores
+from harness.analysis.jackknife import Jackknife
 from harness.analysis.ranking import rankings
 from harness.analysis.selection import corrected_score, overall_selection, sweep_selections
 from support.results import make_result
@@ -58,3 +59,21 @@ def test_the_conclusions_give_the_corrected_scores():
     text = " ".join(finding.text for finding in conclusions(ranking))
     assert f"net ran in 12 configurations. Its best has {within.best.score:.1%}" in text
     assert f"the CNN has {within.corrected:.1%} and the baseline" in text and "tune" in text
+
+
+@pytest.mark.parametrize("lower_is_better", [False, True])
+def test_jackknifed_metrics_are_corrected_towards_their_truth(lower_is_better):
+    """Each device's own value is drawn around 0.3, and the metric is their mean."""
+    rng, sign, raw, corrected = np.random.default_rng(0), -1 if lower_is_better else 1, [], []
+    for _ in range(60):
+        candidates = []
+        for devices in rng.normal(0.3, 0.1, (10, 8)):
+            without = (devices.sum() - devices) / 7
+            values = Jackknife(devices.mean(), without, np.full(20, devices.mean()), 8)
+            scores = values.pseudo_values()
+            assert scores.mean == pytest.approx(devices.mean())
+            candidates.append(scores._replace(scores=sign * scores.scores))
+        raw.append(max(each.mean for each in candidates))
+        corrected.append(corrected_score(candidates))
+    assert np.mean(raw) > sign * 0.3 + 0.04
+    assert np.mean(corrected) == pytest.approx(sign * 0.3, abs=0.015)
