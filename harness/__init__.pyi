@@ -27,4 +27,5 @@ from .kits.cnn.blocks import FusedSequential as FusedSequential
 from .kits.cnn.model import Model as Model
 from .kits.cnn.wide import WideLinear as WideLinear
 from .kits.features.baseline import FeatureBaseline as FeatureBaseline
+from .planning.grid.spec import tune as tune
 from .registry.hooks import hookimpl as hookimpl

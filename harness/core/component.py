@@ -32,6 +32,13 @@ class Component(BaseModel):
     _written: tuple[str, ...] = ()
     """The parameters in the order in which the user wrote them, which labels keep."""
 
+    def external_digest(self) -> str:
+        """Of what it reads that is neither code nor a file among its parameters: weights on a hub.
+
+        It goes into a result's key, and every worker must find the same.
+        """
+        return ""
+
 
 def parameters_of(cls: type[Component]) -> dict[str, FieldInfo]:
     """Its fields, by the names that users write."""

@@ -16,6 +16,7 @@ from harness.core.records import Fold
 from harness.evaluation.conditions import refits
 from harness.evaluation.timing import EpochTimes, time_epochs
 from harness.planning.configuration import Configuration
+from harness.planning.grid.tune import tuned_values
 from harness.planning.workload import workload_of
 from harness.workers.process import CUDA_CONTEXT_MEMORY
 from harness.workers.task import Pool
@@ -145,7 +146,11 @@ def _method(each: Configuration) -> tuple[str, str]:
 
 
 def _epochs(each: Configuration) -> int:
-    return each.setup.method.params.get("epochs", 0) if each.setup.family == "cnn" else 0
+    """0 for what cannot be timed by its first epochs: under tuning, whole fits come before them."""
+    params = each.setup.method.params
+    if each.setup.family != "cnn" or any(map(tuned_values, params.values())):
+        return 0
+    return params.get("epochs", 0)
 
 
 def _threads(each: Configuration, cost: Cost) -> int:

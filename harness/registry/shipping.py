@@ -47,20 +47,29 @@ class Shipped(Generic[C]):
     code: Code
     params: dict[str, Any]
     inputs: str
-    """Covers the code, and the content of any file among the parameters."""
+    """Covers the code, the content of any file among the parameters, and `external`."""
     key: str
     """Covers the parameters as well."""
+    external: str = ""
+    """The component's `external_digest`."""
 
     @classmethod
     def of(cls, component: C, code: Code | None = None) -> "Shipped[C]":
         code = code or Code.of(type(component))
         params = {k: v.absolute() if isinstance(v, Path) else v for k, v in component}
-        inputs = short(code.digest, _contents(component.model_dump()))
+        external = component.external_digest()
+        inputs = short(code.digest, _contents(component.model_dump()), external)
         key = short(inputs, without_folders(component.model_dump(mode="json"), params))
-        return cls(code, params, inputs, key)
+        return cls(code, params, inputs, key, external)
 
     def load(self) -> C:
-        return _load(self.code).model_construct(**self.params)
+        component = _load(self.code).model_construct(**self.params)
+        if component.external_digest() != self.external:
+            raise RuntimeError(
+                f"this worker has other weights or outside files for {component.name} than the run "
+                "began with; give every machine the same, and run again"
+            )
+        return component
 
 
 def without_folders(dumped: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +95,8 @@ def _load(code: Code) -> Any:
     else:
         serve(_unpacked(code.sources))
     cls = pickle.loads(code.pickled)
-    if importable(cls) and fingerprint(cls)[0] != code.digest:
+    # A tuned method's class is made at run time, from the plugin's own.
+    if importable(getattr(cls, "untuned", cls)) and fingerprint(cls)[0] != code.digest:
         raise RuntimeError(
             f"this worker has other code for {cls.name} than the run began with; install the "
             "same versions of forensic-harness and its plugins everywhere, and run again"

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
+from harness.planning.grid.tune import as_written
 from harness.report import drawing
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LETTER, MUTED, SERIES, WIDTH, Plot
 
@@ -58,7 +59,7 @@ def label_without(entry: RankedResult, parameter: str) -> str:
 
 
 def _mode(entry: RankedResult) -> str:
-    return f"branches={entry.result.setup.method.params['branches']}"
+    return f"branches={as_written(entry.result.setup.method.params['branches'])}"
 
 
 def _by_patcher(entries: Sequence[RankedResult], colours: dict[str, str]) -> list[Row]:

@@ -26,6 +26,7 @@ from harness.report.drawing import Plot
 from harness.report.file_names import file_stems, slug
 from harness.report.maps import defect_rows
 from harness.report.page import plots
+from harness.report.tuning import tuning_rows
 
 MOST_CONFUSIONS = 3
 """Drawn as PDF. The tables have them all."""
@@ -84,6 +85,7 @@ def _files(ranking: Ranking, across: Sequence[AcrossMatrix]) -> Iterator[tuple[s
         "devices": [_of(e) | row for e in by_device for row in device_rows(e.result)],
         "defects": [_of(e) | row for e in ranking.scored for row in defect_rows(e)],
         "tallies": [_of(e) | row for e in ranking.scored for row in tables.tally_rows(e)],
+        "tuning": [_of(e) | row for e in ranking.scored for row in tuning_rows(e.result.folds)],
         "audit": [
             _of(e) | row for e in ranking.entries if e.result.audit for row in e.result.audit.rows
         ],

@@ -13,6 +13,7 @@ from harness.core.text import visible
 from harness.data.listing import UNGROUPED
 from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import environments
+from harness.evaluation.tuning import INNER_FOLDS, TABLE
 
 
 def paragraph(ranking: Ranking) -> str:
@@ -35,6 +36,11 @@ def paragraph(ranking: Ranking) -> str:
     if protocol.balance:
         sentences.append("Classes were balanced by dropping images at random.")
     sentences += _withholding(ranking) if withholds_classes(ranking.first) else _naming(ranking)
+    if any(TABLE in entry.result.folds[0].log.tables for entry in ranking.scored):
+        sentences.append(
+            "Parameters written as tune(...) were chosen anew in each fold, by balanced accuracy "
+            f"in a grouped {INNER_FOLDS}-fold cross-validation of that fold's training side."
+        )
     if any(entry.result.status == "stopped early" for entry in ranking.entries):
         sentences.append("Configurations that were clearly behind the best were stopped early.")
     if len(ranking.scored) > 1:

@@ -27,6 +27,7 @@ from harness.report.conditions import KEY, across_plots, condition_plots, condit
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 from harness.report.mistakes import gallery
+from harness.report.tuning import tuning_plots, tuning_rows
 from harness.report.withheld import device_tables, withheld_plots
 from harness.store.results import Store
 
@@ -71,7 +72,7 @@ def write_report(
 
 
 def plots(ranking: Ranking, across: Sequence[AcrossMatrix] = ()) -> list[Plot]:
-    drawers = box_plots, condition_plots, class_plots, withheld_plots, charts, maps
+    drawers = box_plots, condition_plots, class_plots, withheld_plots, charts, tuning_plots, maps
     return [*across_plots(ranking, across), *(plot for draw in drawers for plot in draw(ranking))]
 
 
@@ -105,6 +106,7 @@ def _section(
         "classes": class_tables(ranking),
         "gallery": gallery(ranking, store) if figures else None,
         "tallies": [(e, rows) for e in ranking.scored if (rows := tables.tally_rows(e))],
+        "tuned": [(e, rows) for e in ranking.scored if (rows := tuning_rows(e.result.folds))],
         "failed": failed,
         "methods": methods.paragraph(ranking),
         "environment": methods.environment(ranking),

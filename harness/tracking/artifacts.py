@@ -67,6 +67,7 @@ def figures(result: Result) -> dict[str, bytes]:
     from harness.report.conditions import condition_plots
     from harness.report.drawing import Plot
     from harness.report.tables import confusion_matrix
+    from harness.report.tuning import tuning_plots
     from harness.report.withheld import withheld_plots
 
     [ranking] = rankings([result])
@@ -79,6 +80,7 @@ def figures(result: Result) -> dict[str, bytes]:
     if names := [name.removeprefix("val_") for name in mean_curves(result.folds)]:
         draw = partial(draw_curves, ranking.scored, list(dict.fromkeys(names)))
         plots.append(Plot("curves", "Learning curves", "", draw))
+    plots += tuning_plots(ranking)
     return {f"{plot.name}.png": plot.render("png", ranking) for plot in plots}
 
 

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +12,9 @@ from pydantic import ValidationError
 
 from harness.core.component import Component, parameters_of
 from harness.core.errors import InputError, suggest
+from harness.core.method import Method
+from harness.evaluation.tuning import Tuned
+from harness.planning.grid.tune import HOW, as_written, tuned_method, tuned_values
 from harness.registry.registry import Axis, Registry, validate
 
 MAX_CONFIGURATIONS = 2000
@@ -29,6 +32,15 @@ class ComponentSpec:
     display_name: str | None = None
 
     def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
+        space = {k: each for k, v in self.params.items() if (each := tuned_values(v)) is not None}
+        if space:
+            component = tuned_method(
+                self.cls.name,
+                space,
+                lambda values: replace(self, params={**self.params, **values}).build(defaults),
+            )
+            component._written = tuple(self.params)
+            return component
         fields = parameters_of(self.cls)
         if unknown := self.params.keys() - fields.keys():
             key = min(unknown)
@@ -47,23 +59,24 @@ def label_of(component: Component) -> str:
     """How to write it on the command line."""
     values = component.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     values = {key: values[key] for key in component._written if key in values} | values
-    texts = (f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in values.items())
+    texts = (f"{key}={as_written(value)}" for key, value in values.items())
     return f"{component.name}:{','.join(texts)}".removesuffix(":")
+
+
+def tune(method: Method | type[Method], /, **values: Iterable[Any]) -> Method:
+    """The method, with each of these parameters chosen among its values inside every fold."""
+    spec = _spec_of_object(method, "method")
+    listed = {key: [each] if isinstance(each, str) else list(each) for key, each in values.items()}
+    marked = {key: {"tune": each} for key, each in listed.items()}
+    return replace(spec, params={**spec.params, **marked}).build()
 
 
 def component_specs(
     spec: Spec, axis: Axis, registry: Registry, base: Path = Path()
 ) -> Iterator[ComponentSpec]:
     """Everything that one entry stands for. Files among its parameters are relative to `base`."""
-    if isinstance(spec, Component):
-        validate(type(spec), axis)
-        fields = type(spec).model_fields
-        given = {fields[k].alias or k: v for k, v in spec if k in spec.model_fields_set}
-        yield ComponentSpec(type(spec), given)
-        return
     if not isinstance(spec, str | Mapping):
-        validate(spec, axis)
-        yield ComponentSpec(spec)  # type: ignore[arg-type]
+        yield _spec_of_object(spec, axis)
         return
     name, sweeps = _parse(spec)
     if math.prod(map(len, sweeps.values())) > MAX_CONFIGURATIONS:
@@ -93,6 +106,21 @@ def name_of(spec: Spec) -> str:
     return spec.partition(":")[0].strip() if isinstance(spec, str) else ""
 
 
+def _spec_of_object(spec: Any, axis: Axis) -> ComponentSpec:
+    """Of a component or its class."""
+    if isinstance(spec, Tuned):
+        marked = {key: {"tune": each} for key, each in spec.search_space.values.items()}
+        return ComponentSpec(spec.untuned, _given(spec) | marked)
+    cls = type(spec) if isinstance(spec, Component) else spec
+    validate(cls, axis)
+    return ComponentSpec(cls, _given(spec) if isinstance(spec, Component) else {})
+
+
+def _given(component: Component) -> dict[str, Any]:
+    fields = type(component).model_fields
+    return {fields[k].alias or k: v for k, v in component if k in component.model_fields_set}
+
+
 def _key(text: str) -> str:
     return re.sub(r"[-\s]", "_", text.strip().lower())
 
@@ -104,7 +132,8 @@ def _parse(spec: str | Mapping[str, Any]) -> tuple[str, dict[str, list[Any]]]:
         raise InputError(f"The entry {spec} needs a name, as in {{name: tiles, size: [64, 128]}}.")
     name, _, written = text.partition(":")
     pairs = [(key, value) for key, value in pairs if key != "name"]
-    for item in filter(str.strip, written.split(",")):
+    # A comma between brackets, as in tune(1,2), belongs to the value.
+    for item in filter(str.strip, re.split(r",(?![^(=]*\))", written)):
         key, equals, value = item.partition("=")
         if not equals:
             raise InputError(f"In '{text}', write '{item.strip()}' as key=value.")
@@ -113,6 +142,8 @@ def _parse(spec: str | Mapping[str, Any]) -> tuple[str, dict[str, list[Any]]]:
     for key, given in pairs:
         if key in sweeps or given == []:
             raise InputError(f"In '{text}', give '{key}' exactly once, with a value.")
+        if key == "tune" and isinstance(given, Mapping) and tuned_values(given) is None:
+            raise InputError(f"In '{text}', mark each parameter that is to be tuned. {HOW}")
         sweeps[key] = given if isinstance(given, list) else [given]
     return name.strip(), sweeps
 
@@ -122,7 +153,8 @@ def _resolved(cls: type[Component], params: dict[str, Any], base: Path) -> dict[
     spelt = {_key(key): key for key in parameters_of(cls)}
     params = {spelt.get(key, key): value for key, value in params.items()}
     files = [key for key, about in parameters_of(cls).items() if _takes_path(about.annotation)]
-    return params | {key: base / params[key] for key in files if isinstance(params.get(key), str)}
+    paths = {key: base / params[key] for key in files if isinstance(params.get(key), str)}
+    return params | {key: path for key, path in paths.items() if tuned_values(params[key]) is None}
 
 
 def _takes_path(annotation: Any) -> bool:
