@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import json
 import os
 import struct
@@ -325,7 +326,7 @@ def test_the_pages_of_a_file_are_one_group(workdir):
 
 
 @pytest.mark.acceptance
-def test_a_folder_of_scanned_pdfs_from_inspect_to_predict(workdir):
+def test_a_folder_of_scanned_pdfs_from_inspect_to_a_case_report(workdir):
     rng = np.random.default_rng(1)
 
     def scan(noise):
@@ -334,7 +335,7 @@ def test_a_folder_of_scanned_pdfs_from_inspect_to_predict(workdir):
 
     for label, noise in {"a": 3, "b": 9}.items():
         (workdir / "scans" / label).mkdir(parents=True)
-        for name in ["deed.pdf", "letter.PDF", "memo.pdf", "will.pdf"]:
+        for name in ["deed.pdf", "letter.PDF", "memo.pdf", "will.pdf", "bill.pdf", "note.pdf"]:
             write_pdf(workdir / "scans" / label / f"{label}{name}", [scan(noise), scan(noise)])
     data = "--data", "scans", "--patcher", "tiles:size=64"
     configuration = *data, "--method", "lbp-svm"
@@ -343,15 +344,20 @@ def test_a_folder_of_scanned_pdfs_from_inspect_to_predict(workdir):
         assert done.code == 0, done.err
     [result] = Store(workdir / ".harness").current()
     assert "a/aletter.PDF#2" in result.catalogue.names
-    assert np.bincount(result.catalogue.groups).tolist() == [2] * 8
+    assert np.bincount(result.catalogue.groups).tolist() == [2] * 12
 
     audit = json.loads(command("audit", *configuration, "--folds", 2, "--format", "json").out)
     [metadata] = [row for row in audit if row["check"] == "metadata"]
     assert "JPEG tables alone sorts 100%" in metadata["detail"]
 
-    assert command("train", "--out", "model", *configuration).code == 0
+    done = command("train", "--out", "model", *configuration)
+    assert done.code == 0, done.err
     write_pdf("case.pdf", [scan(9), page(content=TEXT), scan(3)])
-    done = command("predict", "model", "case.pdf", "--format", "json")
-    labels = {row["path"]: row["label"] for row in json.loads(done.out)}
-    assert (done.code, labels) == (2, {"case.pdf#1": "b", "case.pdf#3": "a"})
-    assert "case.pdf: page 2: it is born-digital" in done.err
+    done = command("predict", "model", "case.pdf", "--report", "case.html", "--format", "json")
+    first, typed, last = json.loads(done.out)
+    assert [row["path"] for row in (first, typed, last)] == [f"case.pdf#{n}" for n in (1, 2, 3)]
+    assert (first["nearest"], typed["verdict"], last["nearest"]) == ("b", "refused", "a")
+    assert typed["reason"].startswith("Page 2: it is born-digital") and done.code == 2
+    assert first["sha256"] == hashlib.sha256((workdir / "case.pdf").read_bytes()).hexdigest()
+    report = (workdir / "case.html").read_text()
+    assert "case.pdf#3" in report and "born-digital" in report and first["sha256"] in report
