@@ -25,7 +25,7 @@ class Training:
     groups: np.ndarray
     """Any split inside the training side must keep these together."""
     images: np.ndarray
-    """Which image the sample was cut from."""
+    """Which image the sample was cut from. A degraded copy counts as an image of its own."""
     cuts: np.ndarray
     """Which of the patcher's samples it came from: patches that were slots of one share this."""
     classes: int

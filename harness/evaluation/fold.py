@@ -153,7 +153,9 @@ class Trial:
         copies = map(self._train_rows, augmentations(self.method.augmented_with()))
         parts = [self.train_rows, *copies]
         versions = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        return replace(self.training(np.concatenate(parts), validation), versions=versions)
+        train = self.training(np.concatenate(parts), validation)
+        images = train.images + versions * len(self.job.labels)
+        return replace(train, images=images, versions=versions)
 
     def fit(self) -> Any:
         job, train = self.job, self.train

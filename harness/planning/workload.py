@@ -32,13 +32,12 @@ def workload_of(
     if split.quota:
         _require_quota(data, layouts, splits, split.quota)
         train, test = (count * len(catalogue.classes) for count in split.quota)
-    images = min(len(split.train), train)
-    train *= 1 + len(augmentations(method.augmented_with()))
+    versions = 1 + len(augmentations(method.augmented_with()))
     height, width = layouts.sizes.max(axis=0).tolist()
     return Workload(
-        train_samples=train * per_cut,
+        train_samples=train * per_cut * versions,
         test_samples=test * per_cut,
-        train_images=images,
+        train_images=min(len(split.train), train) * versions,
         slots=layouts.slots if jointly else 1,
         height=height,
         width=width,

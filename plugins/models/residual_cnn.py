@@ -164,7 +164,7 @@ class ResidualCnn(harness.Model):
         if withheld is not None and len(withheld.labels):
             withheld = self._windows(withheld, 1, torch.Generator().manual_seed(0))
         columns = {key: getattr(train, key)[rows] for key in ("labels", "groups", "images", "cuts")}
-        return replace(train, samples=samples, validation=withheld, **columns)
+        return replace(train, samples=samples, validation=withheld, versions=None, **columns)
 
 
 def _require_size(height: int, width: int) -> None:
