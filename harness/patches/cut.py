@@ -128,14 +128,17 @@ def load_samples(cut: Cut, cache: Cache, *, jointly: bool, owner: str) -> Sample
     else:
         entry = cache.get("patches", key, lambda out: write_pack(out, patches()))
         pack = Pack.of(entry, slots, cut.channels)
-    return cached_samples(pack, layouts, cache, key, owner)
+    return cached_samples(pack, layouts, cache, key, owner, by_shape=cut.patcher is None)
 
 
-def cached_samples(pack: Pack, layouts: Layouts, cache: Cache, key: str, owner: str) -> Samples:
+def cached_samples(
+    pack: Pack, layouts: Layouts, cache: Cache, key: str, owner: str, *, by_shape: bool
+) -> Samples:
     """The rows of a pack, with their features cached under the pack's `key`."""
     slots = int(pack.shapes[0, 0])
     rows, positions = np.arange(len(pack)), layouts.corners.reshape(-1, slots, 2)
-    features = CachedFeatures(Samples(pack, rows, positions), cache, short(key, slots, owner))
+    every = Samples(pack, rows, positions)
+    features = CachedFeatures(every, cache, short(key, slots, owner), by_shape)
     return Samples(pack, rows, positions, features)
 
 

@@ -18,12 +18,17 @@ class CachedFeatures:
     every: Samples
     cache: Cache
     key: str
+    by_shape: bool = False
+    """Whether a chunk holds samples of one shape, so that the size of a row may follow it."""
     _checked_keys: set[str] = field(default_factory=set)
 
     @cached_property
     def _bounds(self) -> np.ndarray:
-        sizes = self.every._source.shapes.prod(axis=1) * self.every.channels
+        shapes = self.every._source.shapes
+        sizes = shapes.prod(axis=1) * self.every.channels
         _, firsts = np.unique((sizes.cumsum() - sizes) // BATCH_PIXELS, return_index=True)
+        if self.by_shape:
+            firsts = np.union1d(firsts, np.flatnonzero(np.diff(shapes, axis=0).any(axis=1)) + 1)
         return np.append(firsts, len(sizes))
 
     def __call__(self, samples: Samples, extract: Extractor, key: str) -> np.ndarray:
@@ -47,7 +52,7 @@ class CachedFeatures:
 
     def _refuse_another_function(self, extract: Extractor, stem: str) -> None:
         """What is cached under a key must be what this very function gives, in every fold."""
-        large = self.every._source.shapes[0].prod() > BATCH_PIXELS // 64
+        large = self.by_shape or self.every._source.shapes[0].prod() > BATCH_PIXELS // 64
         if large and stem in self._checked_keys:
             return
         checked = self.every[:1] if large else self.every[:: -(-len(self.every) // 3)]

@@ -31,7 +31,7 @@ def load_degraded(
     placed = {name: entry.meta[name] for name in ("corners", "counts")}
     layouts = replace(load_layouts(cut, cache), **placed)
     pack = Pack.of(entry, layouts.slots if jointly else 1, cut.channels)
-    return layouts, cached_samples(pack, layouts, cache, key, owner)
+    return layouts, cached_samples(pack, layouts, cache, key, owner, by_shape=cut.patcher is None)
 
 
 def _cut_degraded(
