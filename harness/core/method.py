@@ -193,7 +193,7 @@ class Method(Component):
 
         `samples` are those of one image. If that comes from none of the classes, its highest score
         exceeds the threshold with a small false-alarm probability, which the method documents
-        (for a sensor's fingerprint, one in a million). None leaves the decision to the core.
+        (for a sensor's fingerprint, 1 in 100,000). None leaves the decision to the core.
         """
         return None
 

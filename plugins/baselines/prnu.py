@@ -1,6 +1,6 @@
-"""Sensor pattern noise: correlate an image's noise with a fingerprint of each class."""
+"""Sensor pattern noise: seek each device's fingerprint in the noise of an image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -8,18 +8,30 @@ from pydantic import Field
 
 import harness
 
-from .sensor.wavelet import noise_residual, without_shared_patterns
+from .sensor.blocks import LEVELS_A_DEVIATION
+from .sensor.fingerprint import enrolment_order, maximum_likelihood, prepare
+from .sensor.matching import Match, Pattern, best_match
+from .sensor.noise import Noise, encode, encoded_size, remove_row_and_column_means
+from .sensor.pce import critical_value
+from .sensor.wavelet import noise_residual
 
 SMALLEST = 16
-CHUNK_PIXELS = 1 << 24
+CORRELATED = "fingerprints"
+"""The key of fingerprints that are simply correlated: a line sensor's, and those of format 1."""
 
 
 class Prnu(harness.Method):
-    """Wavelet noise residual, a fingerprint per class, and normalised correlation."""
+    """A maximum-likelihood fingerprint per class, and PCE over quarter turns and crop offsets."""
 
     name = "prnu"
     variants = ({}, {"sensor": "line"})
-    score_meaning = "correlation of the image's noise with the class's fingerprint, from -1 to 1"
+    least_classes = 1
+    uses_colour = True
+    score_meaning = (
+        "the peak-to-correlation energy (PCE) of the image's noise with the class's fingerprint, "
+        "discounted for the turns and offsets that were tried; with sensor=line, and in a model "
+        "of release 0.2.0, their correlation"
+    )
 
     sensor: Literal["area", "line"] = "area"
     """`area` for a camera; `line` for a scanner, whose noise is averaged down each column."""
@@ -29,65 +41,141 @@ class Prnu(harness.Method):
     """The noise that the filter assumes, as a multiple of that in the image's finest band."""
     clean: bool = True
     """With `sensor=area`, drop row and column means and periodic patterns: a model shares them."""
+    false_alarm: float = Field(1e-5, gt=0, le=0.1)
+    """The probability that an image of none of the enrolled devices is named."""
 
     def reads(self) -> harness.Reads:
         return "images"
 
+    def position_bound(self) -> bool:
+        return self.sensor == "line"
+
     def cost(self, workload: harness.Workload) -> harness.Cost:
-        if min(workload.height, workload.width) < SMALLEST:
+        _require_size(workload.height, workload.width)
+        if (workload.shortest_side or SMALLEST) < SMALLEST:
             raise harness.Inapplicable(
-                f"prnu needs images of at least {SMALLEST}x{SMALLEST} pixels, and these are "
-                f"{workload.width}x{workload.height}; use a texture method for small crops"
+                f"prnu needs images of at least {SMALLEST}x{SMALLEST} pixels, and one has a side "
+                f"of {workload.shortest_side}; remove it, or use a texture method"
             )
-        pixels, area = workload.sample_pixels, self.sensor == "area"
+        if workload.classes < 2 and not self._has_threshold():
+            raise harness.Inapplicable(
+                "with sensor=line or clean=false, prnu has no threshold and can only choose among "
+                "devices; enrol at least two, or leave out that parameter"
+            )
+        pixels = workload.sample_pixels * workload.channels
         images = workload.train_samples + workload.test_samples
-        kept = pixels if area else workload.width
-        per_value = images + workload.classes * (20 + workload.test_samples / 4)
+        extraction = images * pixels * 1.5e-8
+        if self.sensor == "line":
+            kept = 4 * workload.channels * workload.width
+            return harness.Cost(0.02 + images * 1e-3, 24 * pixels, 1, extraction, images * kept)
+        comparisons = workload.test_samples * workload.classes
+        nanoseconds = 6 * images + 40 * workload.classes + comparisons * 2
         return harness.Cost(
-            seconds=0.02 + kept * per_value * 1e-9,
-            memory=pixels * 24 + kept * workload.classes * 4 + 2 * CHUNK_PIXELS,
-            once_seconds=images * pixels * 5e-8,
-            disk=images * (kept // 2 if area else kept * 4),
+            seconds=0.02 + (images + comparisons) * 1e-3 + pixels * nanoseconds * 1e-9,
+            # A search over offsets keeps the fingerprints' spectra as well.
+            memory=pixels * (48 + workload.classes * (4 if workload.uniform else 8)),
+            once_seconds=extraction,
+            disk=images * encoded_size(workload.channels, workload.height, workload.width),
         )
 
     def fit(self, train: harness.Training, context: harness.Context) -> dict[str, Any]:
-        _, _, height, width = train.samples.shape
-        area = self.sensor == "area"
-        fingerprints = np.zeros((train.classes, height if area else 1, width), np.float32)
-        for label, noise in zip(train.labels, self._noises(train.samples), strict=True):
-            fingerprints[label] += noise
-        for fingerprint in fingerprints:
-            if area and self.clean:
-                fingerprint[:] = without_shared_patterns(fingerprint)
-            _normalise(fingerprint)
-        return {"fingerprints": fingerprints}
+        members = [train.samples[train.labels == label] for label in range(train.classes)]
+        if self.sensor == "line":
+            sums = [self._lines(samples).sum(axis=0) for samples in members]
+            return {CORRELATED: np.array([_normalise(each) for each in sums])}
+        fitted, guessed = {}, 0
+        for label, samples in enumerate(members):
+            sizes = [image.shape[2:] for image in _one_by_one(samples)]
+            estimate, guesses = maximum_likelihood(self._noises(samples[enrolment_order(sizes)]))
+            prepare(estimate, self.clean)
+            fitted[f"fingerprint_{label}"] = estimate
+            guessed += guesses
+        context.log.note(unaligned_images=guessed)
+        return fitted
 
     def score(self, fitted: Any, samples: harness.Samples, context: harness.Context) -> np.ndarray:
-        fingerprints = fitted["fingerprints"].reshape(len(fitted["fingerprints"]), -1)
-        noises = (_normalise(noise.astype(np.float32)) for noise in self._noises(samples))
-        return np.array([fingerprints @ noise.ravel() for noise in noises], np.float64)
+        if CORRELATED in fitted:
+            rows = self._lines(samples) if self.sensor == "line" else self._unweighted(samples)
+            fingerprints = fitted[CORRELATED].reshape(len(fitted[CORRELATED]), -1)
+            return np.array([fingerprints @ row.ravel() for row in rows], np.float64)
+        devices = [Pattern(fitted[f"fingerprint_{label}"]) for label in range(len(fitted))]
+        found = (self._matches(noise, devices) for noise in self._noises(samples))
+        return np.array([[match.score for match in matches] for matches in found])
 
-    def _noises(self, samples: harness.Samples) -> Iterator[np.ndarray]:
-        """Each image's noise, all about equally strong, through the cache that folds share."""
-        _, _, height, width = samples.shape
-        key = f"noise:{self.sensor},{self.levels},{self.sigma},{self.clean}"
-        step = max(1, CHUNK_PIXELS // (height * width))
-        for start in range(0, len(samples), step):
-            for row in samples[start : start + step].features(self._extract, key):
-                yield _unpack(row, height) if self.sensor == "area" else row
+    def threshold(self, fitted: Any, samples: harness.Samples) -> float | None:
+        """The scores already allow for each search's turns and offsets; this adds the devices."""
+        if CORRELATED in fitted or not self._has_threshold():
+            return None
+        return critical_value(self.false_alarm, len(fitted))
 
-    def _extract(self, batch: np.ndarray) -> np.ndarray:
-        rows = []
-        for image in batch[:, 0]:
-            noise = noise_residual(image, self.levels, self.sigma)
-            if self.sensor == "line":
-                rows.append(_normalise(noise.mean(axis=0, keepdims=True)))
-                continue
+    def _has_threshold(self) -> bool:
+        """Otherwise the devices of one model share a pattern, whose strength is unknown."""
+        return self.sensor == "area" and self.clean
+
+    def _matches(self, noise: Noise, devices: list[Pattern]) -> list[Match]:
+        """Once a device of the image's own size passes the threshold, no offsets are searched."""
+        image = Pattern(noise.weighted)
+        whole = {
+            label: best_match(image, device)
+            for label, device in enumerate(devices)
+            if sorted(device.size()) == sorted(image.size())
+        }
+        threshold = critical_value(self.false_alarm, len(devices))
+        undecided = all(match.score <= threshold for match in whole.values())
+        return [
+            whole.get(label) or best_match(image, device, search_offsets=undecided)
+            for label, device in enumerate(devices)
+        ]
+
+    def _noises(self, samples: harness.Samples) -> Iterator[Noise]:
+        """Through the cache that folds share."""
+        settings = self.levels, self.sigma, self.clean
+
+        def extract(batch: np.ndarray) -> np.ndarray:
+            return np.stack([encode(image, *settings) for image in _planes(batch)])
+
+        for image in _one_by_one(samples):
+            _, _, height, width = image.shape
+            _require_size(height, width)
+            [row] = image.features(extract, f"area:{settings}")
+            yield Noise.decode(row, (samples.channels, height, width))
+
+    def _lines(self, samples: harness.Samples) -> np.ndarray:
+        """(images, planes, width): the noise, averaged down each column."""
+
+        def line(image: np.ndarray) -> np.ndarray:
+            means = [noise_residual(plane, self.levels, self.sigma).mean(axis=0) for plane in image]
+            return _normalise(np.array(means))
+
+        def extract(batch: np.ndarray) -> np.ndarray:
+            return np.stack([line(image) for image in _planes(batch)])
+
+        return samples.features(extract, f"line:{self.levels},{self.sigma}")
+
+    def _unweighted(self, samples: harness.Samples) -> Iterator[np.ndarray]:
+        """The noise as models of format 1 were scored on it, rounded to 15 levels."""
+        for image in _one_by_one(samples):
+            noise = noise_residual(image.pixels()[0, 0], self.levels, self.sigma)
             if self.clean:
-                noise -= noise.mean(axis=0)
-                noise -= noise.mean(axis=1, keepdims=True)
-            rows.append(_pack(noise))
-        return np.stack(rows)
+                remove_row_and_column_means(noise)
+            yield _normalise(np.rint(noise * LEVELS_A_DEVIATION / (noise.std() or 1)).clip(-7, 7))
+
+
+def _require_size(height: int, width: int) -> None:
+    if min(height, width) < SMALLEST:
+        raise harness.Inapplicable(
+            f"prnu needs images of at least {SMALLEST}x{SMALLEST} pixels, and got "
+            f"{width}x{height}; use a texture method for small crops"
+        )
+
+
+def _one_by_one(samples: harness.Samples) -> Iterable[harness.Samples]:
+    return (samples[index : index + 1] for index in range(len(samples)))
+
+
+def _planes(batch: np.ndarray) -> np.ndarray:
+    """(images, planes, height, width), from grey and from colour."""
+    return batch.reshape(len(batch), -1, *batch.shape[-2:])
 
 
 def _normalise(values: np.ndarray) -> np.ndarray:
@@ -95,18 +183,6 @@ def _normalise(values: np.ndarray) -> np.ndarray:
     values -= values.mean()
     values /= np.sqrt(np.square(values).sum()) or 1
     return values
-
-
-def _pack(noise: np.ndarray) -> np.ndarray:
-    """Four bits a pixel: 15 levels across 2.5 standard deviations keep 99% of a correlation."""
-    steps = np.rint(noise * (2.8 / (noise.std() or 1))).clip(-7, 7).astype(np.int8)
-    codes = np.pad(steps + 7, ((0, len(noise) % 2), (0, 0))).view(np.uint8)
-    top, bottom = np.split(codes, 2)
-    return top * 16 + bottom
-
-
-def _unpack(packed: np.ndarray, height: int) -> np.ndarray:
-    return np.concatenate([packed >> 4, packed & 15])[:height].view(np.int8) - 7
 
 
 @harness.hookimpl

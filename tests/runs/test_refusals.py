@@ -64,7 +64,7 @@ def test_one_class_is_too_few_to_compare_or_to_train_a_classifier(scans):
 
 def test_mixed_sizes_stop_a_position_bound_method_only(scans):
     save(scans / "b/page2/scan.png", np.zeros((208, 230), np.uint8))
-    assert "b/page2/scan.png: 230x208" in refusal("--method", "prnu")
+    assert "b/page2/scan.png: 230x208" in refusal("--method", "prnu:sensor=line")
     whole = ("--patcher", "whole", "--method", "brightness", "--repeats", 1)
     assert command("run", "--data", "scans", *whole).code == 0
 
