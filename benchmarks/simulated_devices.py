@@ -101,7 +101,7 @@ def run(
                 finished=1.0,
                 log=context.log,
                 environment={},
-                arrays=scorer.arrays(samples[split.test], split.test, labels, groups),
+                arrays=scorer.arrays(samples[split.test], scores, split.test, labels, groups),
             )
         )
     setup = Setup(

@@ -9,6 +9,7 @@ from harness.analysis.inference import ALPHA
 from harness.analysis.ranking import Comparison, RankedResult, Ranking
 from harness.analysis.selection import family_selection, overall_selection, sweep_selections
 from harness.core.text import counted, visible
+from harness.evaluation.embedding import FROM_SCORES
 from harness.evaluation.metrics import withholds_classes
 
 CLOSE = 0.02
@@ -60,8 +61,8 @@ def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]
     """All that follows the headline, with `more` in its place by tone."""
     found = [Finding("plain", text) for text in (*_test_results(ranking), *_sweeps(ranking))]
     found += [Finding("plain", text) for text in degradation_findings(ranking)]
-    if withholds_classes(ranking.first) and (twins := twins_text(ranking.first.catalogue)):
-        found.append(Finding("plain", visible(twins)))
+    if withholds_classes(ranking.first):
+        found += _about_withheld(ranking)
     found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]
     if not ranking.first.setup.protocol.grouped:
         text = "UNGROUPED: groups span training and test, so these scores may be inflated."
@@ -165,6 +166,23 @@ def _sweeps(ranking: Ranking) -> Iterator[str]:
 def _sweeps_parameters(ranking: Ranking, best: RankedResult) -> bool:
     parts = [entry.result.setup.method for entry in ranking.scored]
     return len({part.label for part in parts if part.name == best.result.setup.method.name}) > 1
+
+
+def _about_withheld(ranking: Ranking) -> Iterator[Finding]:
+    if twins := twins_text(ranking.first.catalogue):
+        yield Finding("plain", visible(twins))
+    without = [
+        entry
+        for entry in ranking.scored
+        if entry.family != "control"
+        and entry.result.folds[0].log.notes.get("embedding") == FROM_SCORES
+    ]
+    if without:
+        text = (
+            f"No embedding: {names(without)}. The scores for the known devices stand in for one, "
+            "and may say little about other devices."
+        )
+        yield Finding("warning", text)
 
 
 def _beats_chance(ranking: Ranking) -> bool:

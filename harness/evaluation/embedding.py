@@ -4,7 +4,7 @@ The protocols, `predict` and `match` all measure through this file:
 
     space = fit_space(method, fitted, train, context)
     images, vectors = embed_images(method, fitted, samples, owners, context)
-    space.distances(vectors), space.similarity(vectors[first], vectors[second])
+    space.distances(vectors), space.similarities(vectors)
 """
 
 from collections.abc import Iterator
@@ -12,87 +12,119 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from harness.core.dealing import deal_groups
 from harness.core.method import Context, Method, Training
 from harness.core.samples import Samples
 from harness.evaluation.decision import fuse
 
 MOST_DIMENSIONS = 4096
 """A wider embedding is folded down to this by a fixed random projection."""
-MOST_SAMPLES = 4096
+MOST_SAMPLES, MOST_IMAGES = 4096, 1024
 """Of the training side, for fitting a space."""
-MOST_AXES = 512
+LEAST_IMAGES = 8
+"""Of a class, where it has so many, whatever those limits."""
 CHUNK = 512
 """Samples that are embedded at a time."""
-SHRINKAGE = 0.1
+DISTANCE_SHRINKAGE = 0.01
 """The ridge on the covariance within classes, as a share of its mean variance."""
+SIMILARITY_SHRINKAGE = 0.003
+"""The same as a share of its total variance, which in many dimensions is far more: only the
+strongest variation of the known devices carries over to two new ones."""
+STRETCH = 2.0
+"""Of the directions in which the known classes differ: new devices tend to differ there too."""
+OFFSET = 0.1
+"""One more coordinate, the same for all, so that directions differ even in one dimension."""
+INNER_FOLDS = 4
+FROM_SCORES = "none: the scores stand in"
 
 
 @dataclass(frozen=True)
 class EmbeddingSpace:
-    """Coordinates in which the images of one class vary equally in every direction."""
+    """Coordinates in which the images of one class vary about equally in every direction."""
 
     centre: np.ndarray
     unit: np.ndarray
     axes: np.ndarray
-    """(axes, dimensions): the directions in which the images of one class vary most."""
-    damping: np.ndarray
-    """The share of each axis that is taken off."""
+    variances: np.ndarray
+    """The principal axes of the standardised vectors within classes, and the variance on each."""
     means: np.ndarray
-    """(classes, dimensions), whitened."""
+    """(classes, dimensions), standardised."""
+    typical: float = 1.0
+    """The unit of distances."""
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, labels: np.ndarray) -> Self:
-        """From one vector an image. The labels count from 0, and each occurs."""
-        centre = fuse(vectors, labels)[1].mean(axis=0)
-        spread = vectors.std(axis=0)
+    def fit(cls, vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        """From one vector an image. The labels count from 0, and each occurs.
+
+        Without `groups`, distances are in no particular unit.
+        """
+        means = fuse(vectors, labels)[1]
+        centre, spread = means.mean(axis=0), vectors.std(axis=0)
         unit = np.where(spread > 1e-6 * np.abs(centre), spread, np.inf)
-        scaled = (vectors - centre) / unit
-        means = fuse(scaled, labels)[1]
-        within = (scaled - means[labels]) / np.sqrt(len(scaled))
-        _, singular, axes = np.linalg.svd(within, full_matrices=False)
-        ridge = SHRINKAGE * np.square(within).sum() / within.shape[1] + 1e-12
-        damping = 1 - np.sqrt(ridge / (ridge + singular[:MOST_AXES] ** 2))
-        axes = axes[:MOST_AXES].astype(np.float32)
-        return cls(centre, unit, axes, damping, means - (means @ axes.T * damping) @ axes)
+        axes, variances = _principal_axes((vectors - means[labels]) / unit)
+        typical = 1.0 if groups is None else _typical_distance(vectors, labels, groups)
+        return cls(centre, unit, axes, variances, (means - centre) / unit, typical)
 
     def distances(self, vectors: np.ndarray) -> np.ndarray:
-        """(images, classes), from 0 up. A row's smallest says how unlike every class it is.
+        """(images, classes). A row's smallest says how unlike every class the image is.
 
-        They have one scale in every fold and model of a method, so that a threshold found on the
-        stored folds of `open-set` holds for a model trained on all the images.
+        A typical new image of a known device lies at about 1 from its class, in every fold and
+        model. So a threshold found on the folds of `open-set` suits a model of all the images.
+        The distance is the geometric mean of the Euclidean one and that between directions.
         """
-        return 1 - _directions(self._whitened(vectors)) @ _directions(self.means).T
-
-    def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Of each row of `first` with the same row of `second`; higher for one source."""
-        return (self.directions(first) * self.directions(second)).sum(axis=1)
+        points, means = self._coordinates(vectors, DISTANCE_SHRINKAGE / len(self.centre))
+        lengths = cdist(points, means), cdist(_directions(points), _directions(means))
+        return np.sqrt(lengths[0] * lengths[1]) / self.typical
 
     def directions(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows whose dot products are the similarities: `d @ d.T` compares every pair."""
-        return _directions(self._whitened(vectors))
+        """Rows of length 1. `similarity` takes their dot products."""
+        return _directions(self._coordinates(vectors, SIMILARITY_SHRINKAGE)[0])
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def similarities(self, vectors: np.ndarray) -> np.ndarray:
+        """(images, images): higher for two images from one source."""
+        directions = self.directions(vectors)
+        return similarity(directions @ directions.T)
+
+    def arrays(self) -> dict[str, Any]:
         """For saving without pickle. `EmbeddingSpace(**arrays)` restores it."""
         return dict(vars(self))
 
-    def _whitened(self, vectors: np.ndarray) -> np.ndarray:
-        scaled = (vectors - self.centre) / self.unit
-        return scaled - (scaled @ self.axes.T * self.damping) @ self.axes
+    def _coordinates(self, vectors: np.ndarray, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
+        """Of the vectors and of the classes' means, under a ridge of this share of the variance."""
+        classes = len(self.means)
+        points = np.vstack([self.means, (vectors - self.centre) / self.unit])
+        ridge = shrinkage * self.variances.sum() + 1e-12
+        damping = 1 - np.sqrt(ridge / (ridge + self.variances))
+        points -= (points @ self.axes.T * damping) @ self.axes
+        between, variances = _principal_axes(points[:classes])
+        points += (STRETCH - 1) * (points @ between.T) @ between
+        offset = np.full((len(points), 1), OFFSET * STRETCH * np.sqrt(variances.sum()))
+        points = np.hstack([points, offset]) / np.sqrt(ridge)
+        return points[classes:], points[:classes]
+
+
+def similarity(cosines: np.ndarray) -> np.ndarray:
+    """Fisher's transform, after which a straight line fits the log likelihood ratio better."""
+    return np.arctanh(cosines.clip(-1 + 1e-9, 1 - 1e-9))
 
 
 def fit_space(method: Method, fitted: Any, train: Training, context: Context) -> EmbeddingSpace:
     """From the training side that `fitted` came from. Its classes are those of `train.labels`."""
-    vectors, labels, _ = embed_training(method, fitted, train, context)
-    return EmbeddingSpace.fit(vectors, labels)
+    return EmbeddingSpace.fit(*embed_training(method, fitted, train, context))
 
 
 def embed_training(
     method: Method, fitted: Any, train: Training, context: Context
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The vector, label and group of each training image, or of a random part of very many."""
-    rows = _drawn_rows(train, np.random.default_rng(context.seed))
-    owners = train.images[rows]
+    owners = train.images
+    if train.versions is not None:
+        # A degraded copy counts as an image, so that the degradation is variation within a class.
+        owners = owners + train.versions * (owners.max() + 1)
+    rows = _drawn_rows(owners, train.labels, np.random.default_rng(context.seed))
+    owners = owners[rows]
     _, vectors = embed_images(method, fitted, train.samples[rows], owners, context)
     firsts = rows[np.unique(owners, return_index=True)[1]]
     return vectors, train.labels[firsts], train.groups[firsts]
@@ -111,13 +143,38 @@ def embed_images(
     return images, sums / counts[:, None]
 
 
-def _drawn_rows(train: Training, rng: np.random.Generator) -> np.ndarray:
-    """At most about `MOST_SAMPLES`: whole images at random, and as many samples of each class."""
-    turn = rng.permutation(train.images.max() + 1)[train.images]
-    most = max(MOST_SAMPLES // train.classes, 2)
-    members = (np.flatnonzero(train.labels == label) for label in range(train.classes))
-    drawn = [rows[np.argsort(turn[rows], kind="stable")[:most]] for rows in members]
-    return np.sort(np.concatenate(drawn))
+def _drawn_rows(owners: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whole images at random, within each class's equal share of the limits, or a few."""
+    classes, drawn = labels.max() + 1, []
+    for label in range(classes):
+        images, counts = np.unique(owners[labels == label], return_counts=True)
+        order = rng.permutation(len(images))[: max(MOST_IMAGES // classes, LEAST_IMAGES)]
+        affordable = np.searchsorted(counts[order].cumsum(), MOST_SAMPLES // classes, "right")
+        drawn.append(images[order[: max(affordable, LEAST_IMAGES)]])
+    return np.flatnonzero(np.isin(owners, np.concatenate(drawn)))
+
+
+def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The axes about zero on which the rows vary, and the mean square on each."""
+    wide = len(rows) < rows.shape[1]
+    squares, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = squares > max(1e-10 * squares[-1], 1e-20)
+    squares, axes = squares[kept], vectors[:, kept].T
+    if wide:
+        axes = axes @ rows / np.sqrt(squares)[:, None]
+    return axes, squares / len(rows)
+
+
+def _typical_distance(vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> float:
+    """The median from an image to its class, in spaces that were fitted without its group."""
+    sides = deal_groups(labels, groups, [1] * INNER_FOLDS, np.random.default_rng(0))
+    found: list[float] = []
+    for side in np.unique(sides):
+        held = sides == side
+        if set(labels[~held]) == set(labels):
+            distances = EmbeddingSpace.fit(vectors[~held], labels[~held]).distances(vectors[held])
+            found += distances[np.arange(held.sum()), labels[held]].tolist()
+    return float(np.median(found or [1.0])) or 1.0
 
 
 def _embedded(
@@ -127,6 +184,8 @@ def _embedded(
         rows = slice(start, start + CHUNK)
         chunk = samples[rows]
         given = method.embed(fitted, chunk, context)
+        if given is None:
+            context.log.note(embedding=FROM_SCORES)
         values = np.asarray(method.score(fitted, chunk, context) if given is None else given)
         if values.ndim != 2 or len(values) != len(chunk) or not np.isfinite(values).all():
             raise ValueError(

@@ -171,12 +171,12 @@ class Trial:
         scores[:, self.known] = known
         return scores
 
-    def arrays(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def arrays(self, rows: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray]:
         """What a fold stores of these test samples beside their scores, after `fit`."""
         if self._withheld is None:
             return {}
-        job = self.job
-        return self._withheld.arrays(self.samples[rows], self.images[rows], job.labels, job.groups)
+        job, samples = self.job, self.samples[rows]
+        return self._withheld.arrays(samples, scores, self.images[rows], job.labels, job.groups)
 
 
 def fit_method(method: Method, train: Training, context: Context) -> Any:
@@ -222,7 +222,7 @@ def score_fold(
     rows = np.random.default_rng(job.seed).permutation(rows)
     started = time.perf_counter()
     scores = trial.score(fitted, trial.samples[rows])
-    arrays = trial.arrays(rows)
+    arrays = trial.arrays(rows, scores)
     score_seconds = time.perf_counter() - started
     try:
         json.dumps(vars(trial.context.log))

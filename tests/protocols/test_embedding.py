@@ -52,12 +52,12 @@ def test_what_varies_within_a_device_hardly_counts():
     content = rng.normal(0, 10, (400, 1)) * rng.normal(size=20)
     vectors = rng.normal(size=(4, 20))[labels] + content + rng.normal(0, 0.3, (400, 20))
     vectors[:, 0] = 5.0
-    space = EmbeddingSpace(**EmbeddingSpace.fit(vectors[:200], labels[:200]).arrays())
-    assert (space.distances(vectors[200:]).argmin(axis=1) == labels[200:]).mean() > 0.95
-    same, different = (
-        space.similarity(vectors[200:390], vectors[200 + k : 390 + k]) for k in (4, 1)
-    )
-    assert (same > different).mean() > 0.95
+    space = EmbeddingSpace.fit(vectors[:200], labels[:200], np.arange(200) // 4)
+    distances = EmbeddingSpace(**space.arrays()).distances(vectors[200:])
+    assert (distances.argmin(axis=1) == labels[200:]).mean() > 0.95
+    assert np.median(distances.min(axis=1)) == pytest.approx(1, abs=0.1)
+    alike = space.similarities(vectors[200:])
+    assert (alike.diagonal(4)[:190] > alike.diagonal(1)[:190]).mean() > 0.95
 
 
 def test_a_faulty_embedding_is_named():

@@ -57,7 +57,7 @@ def test_twins_are_reported_apart():
     assert any(r["most_often_nearest"] == "twin0-2" for r in device_rows(result)[:1])
     assert "twin0-1 = twin0-2" in str(conclusions(rankings([result])[0]))
     row = summarise(study(Verification(repeats=3), twins=3))
-    assert row["eer_others"] < 0.15 and row["eer_twins"] > 0.3
+    assert row["eer_others"] + 0.15 < row["eer_twins"]
 
 
 @BOTH

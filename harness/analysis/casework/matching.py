@@ -60,8 +60,8 @@ def match_pairs(
     similarities = ratios = np.zeros((len(images), len(images)))
     vectors = {i: image.vector for i, image in enumerate(images) if image.vector is not None}
     if matching and space and vectors:
-        directions = space.directions(np.array([*vectors.values()]))
-        similarities[np.ix_([*vectors], [*vectors])] = directions @ directions.T
+        places = np.ix_([*vectors], [*vectors])
+        similarities[places] = space.similarities(np.array([*vectors.values()]))
         ratios = log10_lr(matching.ratios, similarities)
     matches = []
     for (i, first), (j, second) in combinations(enumerate(images), 2):
