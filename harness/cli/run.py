@@ -37,7 +37,7 @@ def run(
     ] = None,
     across: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="Train on each value of a column, and test on each."),
+        typer.Option(metavar="COLUMN|REGEX", help="Train on each condition, and test on each."),
     ] = None,
     degrade: Annotated[
         list[str] | None,

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from harness.core.errors import InputError, bullets, suggest
+from harness.core.errors import InputError, bullets
 from harness.core.records import Catalogue
-from harness.core.spelling import folded, key_form, tidy
+from harness.core.spelling import folded, tidy
 from harness.core.text import counted
 from harness.data.folders import split_role
 from harness.data.second_set import SIDE
+from harness.data.selecting import lacking, values_by
 from harness.planning.dataset import LoadedDataset
 from harness.planning.grid.schema import Grid
 from harness.protocols.across import Across
@@ -32,7 +33,7 @@ def by_training_condition(data: LoadedDataset, grid: Grid) -> list[LoadedDataset
             f"--across and --test-data choose the test side themselves, so they cannot be "
             f"combined with the protocol {usual.kind}."
         )
-    column, catalogue = _column(data.catalogue, grid.across or SIDE)
+    column, catalogue = _column(data, grid.across or SIDE)
     found = []
     for settings in _sides(catalogue, column, usual.folds):
         chosen = {key: getattr(usual, key) for key in usual.model_fields_set} | settings
@@ -45,24 +46,24 @@ def by_training_condition(data: LoadedDataset, grid: Grid) -> list[LoadedDataset
     return found
 
 
-def _column(catalogue: Catalogue, asked: str) -> tuple[str, Catalogue]:
-    """Its own name, and the catalogue with one spelling for each of its values."""
-    column = next((name for name in catalogue.columns if key_form(name) == key_form(asked)), None)
-    if column is None:
-        hint = "Give a manifest that has it."
-        if catalogue.columns:
-            hint = suggest(asked, catalogue.columns)
-        raise InputError(f"--across: the data has no column '{asked}'. {hint}")
-    written = [tidy(value) for value in catalogue.columns[column]]
+def _column(data: LoadedDataset, asked: str) -> tuple[str, Catalogue]:
+    """Its name, and the catalogue with one spelling for each of its values."""
+    catalogue = data.catalogue
+    values, source = values_by(data.listing.records, "--across", asked)
+    column = source.split("'", 1)[1][:-1] if source.startswith("column") else "condition"
+    written = [tidy(values[record]) for record in data.pixels.records.tolist()]
     if empty := [name for name, value in zip(catalogue.names, written, strict=True) if not value]:
-        raise InputError(f"--across: these images have no value for {column}:{bullets(empty)}")
+        raise InputError(
+            f"--across '{asked}': every image needs a condition, but these {lacking(source)}:"
+            + bullets(empty)
+        )
     usual: dict[str, str] = {}
     for value, _ in Counter(written).most_common():
         usual.setdefault(folded(value), value)
     if not 2 <= len(usual) <= MOST_VALUES:
         raise InputError(
-            f"--across: the column {column} has {counted(len(usual), 'value')}, and needs from 2 "
-            f"to {MOST_VALUES}. Give a column that names a condition, such as the resolution."
+            f"--across '{asked}' gives {counted(len(usual), 'value')}, and needs from 2 to "
+            f"{MOST_VALUES}. Give a column or a pattern for a condition, such as the resolution."
         )
     columns = catalogue.columns | {column: [usual[folded(value)] for value in written]}
     return column, replace(catalogue, columns=columns)

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+from collections import Counter
 from dataclasses import fields
 from pathlib import Path
 
@@ -25,20 +26,37 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / page], re.S)
 
 
-def test_the_tutorial_ends_in_a_conclusion_and_a_figure(workdir):
-    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+def follow(commands):
+    for line in "".join(commands).splitlines():
         done = command(*shlex.split(line)[1:])
         assert done.code == 0, done.out + done.err
+
+
+def test_the_tutorial_ends_in_a_conclusion_and_a_figure(workdir):
+    follow(blocks("tutorial.md", "sh")[:-1])
     best, *_ = rows("results")
     assert best["method"] == "lbp-svm"
     assert any(pair["verdict"] == "better" for pair in rows("compare"))
     assert any(figure.read_bytes().startswith(b"%PDF") for figure in Path("paper").glob("*.pdf"))
 
 
+@pytest.mark.acceptance
+def test_the_tutorial_answers_a_reviewer(workdir):
+    Path("reviewer.yaml").write_text(blocks("tutorial.md", "yaml")[0])
+    follow(blocks("tutorial.md", "sh"))
+    conditions = [row["condition"] for row in rows("results") if "3-fold" in row["protocol"]]
+    assert Counter(conditions) == dict.fromkeys(
+        [None, "jpeg:quality=95", "jpeg:quality=75", "groups=4"], 3
+    )
+    for answer in "robustness", "learning-curve", "tuning":
+        assert {".pdf", ".tex"} <= {
+            path.suffix for path in Path("paper").glob(f"*3-fold*{answer}*")
+        }
+    assert Path("study.zip").exists()
+
+
 def test_the_plugin_tutorial(workdir):
-    for line in blocks("plugins.md", "sh")[0].splitlines():
-        done = command(*shlex.split(line)[1:])
-        assert done.code == 0, done.out + done.err
+    follow(blocks("plugins.md", "sh")[:1])
     [row] = rows("results")
     assert row["balanced_accuracy_low"] > row["chance"]
 

@@ -240,6 +240,13 @@ def test_conditions_that_are_single_groups_get_single_splits(plan):
     ]
 
 
+def test_a_pattern_takes_the_conditions_from_the_paths(plan):
+    write_captures(10)
+    found = plan(across=r"-(\d)\.", repeats=1)
+    assert [each.setup.protocol.settings["trained_on"] for each in found] == [["0"], ["1"]]
+    assert all(name.endswith("-1.png") for name in names(found[0], found[0].splits[0].test))
+
+
 def write_set(folder, numbers, name="{}.png"):
     """Too large to be taken for crops."""
     for number in numbers:

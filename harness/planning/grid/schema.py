@@ -119,7 +119,7 @@ class Grid(_Strict):
     test_data: str | None = None
     """A folder or manifest to test on, relative to the grid file. `data` is then for training."""
     across: str | None = None
-    """A manifest column: train on each of its values, and test on each."""
+    """A manifest column or a regular expression on paths: train on each value, test on each."""
     degrade: Degradations = []
     """Also score the fitted folds on degraded test images, such as `jpeg:quality=95,75`."""
     curve: Names = []
