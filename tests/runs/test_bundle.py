@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import harness
+from harness.analysis.ranking import rankings
 from harness.planning.grid.request import Request
 from harness.store.results import Store
 from support.runs import (
@@ -65,6 +66,7 @@ def test_a_colleague_resumes_and_extends_a_study(tmp_path, monkeypatch):
     Path("list.csv").write_text("\n".join(["filename,scanner,page", *lines]))
     Path("code/study.yaml").write_text(
         f"data: {ann}/list.csv\nplugins: mine.py\nprotocol: {{folds: 2, repeats: 1}}\n"
+        "degrade: jpeg:quality=75\n"
         "blocks: [{methods: [debug, {name: offset, table: table.txt, as: Ours}]}]"
     )
     succeeds("run", "--grid", ann / "code/study.yaml", "--jobs", 1)
@@ -101,7 +103,7 @@ def test_a_colleague_resumes_and_extends_a_study(tmp_path, monkeypatch):
     more = ("--data", theirs, "--method", "majority", "--method", "debug", "--jobs", 1)
     succeeds("run", "--grid", "study.yaml", *more)
     assert fits() == []
-    assert len(rows("compare")) == len(rows("results")) == 3
+    assert [len(ranking.entries) for ranking in rankings(Store().current())] == [3]
     assert sum(not name.startswith("repeat") for _, name, _ in mlflow_runs()) == 3
 
     save(theirs / first["path"], np.zeros((208, 208), np.uint8))
@@ -117,12 +119,14 @@ def test_several_datasets_labellings_and_a_test_set_keep_their_keys(workdir, mon
     shared = {"method": [{"name": "majority"}], "folds": 2}
     keys = store_plan(data=[one, two], **shared)
     keys |= store_plan(data=[one], label_by="^(.)_./", group_by=r"page\d", **shared)
-    assert len(keys) == 3
+    keys |= store_plan(data=[one], test_data=str(two), channel="red", **shared)
+    assert len(keys) == 4
     archive = harness.bundle("study.tar.gz")
     assert harness.bundle(archive) == archive
 
     unpacked(archive.absolute(), workdir / "other", monkeypatch)
     assert set(Store().current_keys()) == keys
+    assert str(workdir) not in Path("results.csv").read_text()
     index = json.loads(Path("harness-bundle.json").read_text())
     for link, folder in zip(index["image_folders"], [one, two], strict=True):
         Path(link).symlink_to(folder)

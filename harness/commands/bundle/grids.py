@@ -31,7 +31,7 @@ class Grids:
         self._root, self._places, self._manifests = root, places, manifests
         self._grids: dict[str, dict[str, Any]] = {}
         self.moved: dict[str, str] = {}
-        """The new path of each dataset and each file among the parameters, as results spell it."""
+        """The new path of each test set and each file among the parameters, as results spell it."""
         self.files: set[str] = set()
         """Where those files belong. They may hold pixels, so they are not copied."""
 
@@ -73,7 +73,7 @@ class Grids:
         settings = grid.model_dump(mode="json", exclude_defaults=True, exclude=own)
         if request.data or not all(block.data for block in grid.blocks):
             settings["data"] = specs("dataset", request.data, grid.data)
-        if tested := settings.get("test_data"):
+        if tested := grid.test_data:
             settings["test_data"] = self.moved[tested] = manifest(Path(tested))
         settings["protocol"] = grid.protocol_settings()
         plugins = [self._copy_plugin(Path(file)) for file in grid.plugins]

@@ -42,7 +42,7 @@ def bundle(out: str | Path) -> Path:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out a file, such as {out / 'study.zip'}.")
     require_ours(out, MARKER)
-    if not (results := store.current()):
+    if not (results := sorted(store.current(), key=lambda result: result.setup.created)):
         raise InputError("There are no results in this folder to bundle. Start with: harness run")
     with TemporaryDirectory(prefix="harness-bundle-") as scratch:
         root, places = Path(scratch), Places()
@@ -59,7 +59,7 @@ def bundle(out: str | Path) -> Path:
             for s in setups
             if s.key in reasons
         ]
-        _describe(root, len(results), grids, manifests, unresumable)
+        _describe(root, len(rows), grids, manifests, unresumable)
         write_archive(root, out)
     if unresumable:
         lines = bullets([f"{each['result']}: {each['reason']}" for each in unresumable], 10)
@@ -76,7 +76,7 @@ def _add_grids(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """By key: the grid that resumes a result, or why none does. Planning shows which it is."""
     grid_of, errors = dict[str, str](), dict[str, str]()
-    setups = sorted((result.setup for result in results), key=lambda setup: setup.created)
+    setups = [result.setup for result in results]
     with Resources().local_pool(store) as pool:
         for command in dict.fromkeys(setup.command for setup in setups):
             try:
@@ -102,6 +102,11 @@ def _moved(setup: Setup, grid: str | None, grids: Grids, manifests: Manifests) -
         if axis == "dataset" and not part.code:
             written["label"] = manifests.place(Path(part.label), setup.label_by)
         changes[axis] = part.model_copy(update=with_paths_moved(written, grids.moved))
+    protocol, _, tested = setup.protocol.label.partition("tested on ")
+    for old, new in grids.moved.items():
+        if tested == old or tested.startswith(f"{old}, "):
+            label = f"{protocol}tested on {new}{tested.removeprefix(old)}"
+            changes["protocol"] = setup.protocol.model_copy(update={"label": label})
     if grid:
         changes["command"] = Request(grid).command()
     return setup.model_copy(update=changes)
