@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from harness.core.digest import short
-from harness.registry.sources import Source, closure, spec_of
+from harness.registry.sources import Source, closure, spec_of, stop_serving
 
 PREFIX = "harness_file_"
 _helpers: set[str] = set()
@@ -18,7 +18,9 @@ _helpers: set[str] = set()
 def forget_helpers() -> None:
     """Make the next import read them again, so that a notebook sees its edits."""
     while _helpers:
-        sys.modules.pop(_helpers.pop(), None)
+        helper = _helpers.pop()
+        sys.modules.pop(helper, None)
+        stop_serving(helper)
     invalidate_caches()
 
 

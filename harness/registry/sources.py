@@ -139,3 +139,7 @@ def serve(sources: Iterable[Source]) -> None:
     _FINDER.sources.update({source.module: source for source in sources})
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+
+
+def stop_serving(module: str) -> None:
+    _FINDER.sources.pop(module, None)
