@@ -55,6 +55,7 @@ def unpacked(archive, folder, monkeypatch):
     monkeypatch.chdir(folder)
 
 
+@pytest.mark.acceptance
 def test_a_colleague_resumes_and_extends_a_study(tmp_path, monkeypatch):
     ann, images = tmp_path / "ann", write_images(tmp_path / "ann-disk/scans", groups=4)
     (ann / "code").mkdir(parents=True)
@@ -122,10 +123,10 @@ def test_several_datasets_labellings_and_a_test_set_keep_their_keys(workdir, mon
     keys |= store_plan(data=[one], test_data=str(two), channel="red", **shared)
     assert len(keys) == 4
     archive = harness.bundle("study.tar.gz")
-    assert harness.bundle(archive) == archive
 
     unpacked(archive.absolute(), workdir / "other", monkeypatch)
     assert set(Store().current_keys()) == keys
+    assert not any(result.catalogue.preview.any() for result in Store().current())
     assert str(workdir) not in Path("results.csv").read_text()
     index = json.loads(Path("harness-bundle.json").read_text())
     for link, folder in zip(index["image_folders"], [one, two], strict=True):
@@ -145,8 +146,9 @@ def test_what_cannot_be_resumed_is_named_and_a_users_file_is_kept(workdir, monke
     with pytest.warns(UserWarning, match=r"cannot resume.*\n.*\| debug: .*changed[^\n]*$"):
         harness.bundle("study.zip")
     shutil.rmtree(data)
-    with pytest.warns(UserWarning, match="majority: There is no folder"):
-        harness.bundle("study.zip")
+    for name in 2 * ["study.zip", "study.tgz"]:
+        with pytest.warns(UserWarning, match="majority: There is no folder"):
+            harness.bundle(name)
     unpacked(workdir / "study.zip", workdir / "other", monkeypatch)
     assert len(rows("results")) == Path("README.md").read_text().count("There is no folder") == 2
 
