@@ -25,7 +25,7 @@ from harness.data.related.groups import find_groups, separate_files
 from harness.data.second_set import joined_listing
 from harness.data.simulate import MARK
 from harness.patches.cut import ColourSource
-from harness.planning.colour import colour_note, refuse_grey_classes
+from harness.planning.colour import refuse_grey_classes
 from harness.planning.grid.schema import Grid
 from harness.planning.grid.spec import ComponentSpec, label_of
 from harness.protocols import Protocol
@@ -61,7 +61,8 @@ class LoadedDataset:
     """For the plan: how the protocol uses the images, where that is not plain."""
     colour: ColourSource | None = None
     """Under `--channel colour`, unless no image has any. `origin` and `pixels` are then grey."""
-    colour_note: str = ""
+    colour_pixels: Pixels | None = None
+    """Under `--channel colour`, also if no image has any."""
 
     @property
     def crops(self) -> bool:
@@ -174,7 +175,7 @@ def _with_colour(data: LoadedDataset, pool: LocalPool) -> LoadedDataset:
     pixels = _decoded(origin, data.part, pool)
     refuse_grey_classes(data.part.label, pixels.coloured, data.catalogue)
     source = ColourSource(origin, pixels.digest) if pixels.coloured.any() else None
-    return replace(data, colour=source, colour_note=colour_note(pixels.coloured))
+    return replace(data, colour=source, colour_pixels=pixels)
 
 
 def _decoded(origin: Origin, part: Part, pool: LocalPool) -> Pixels:

@@ -13,6 +13,7 @@ from harness.core.errors import bullets
 from harness.core.text import counted, duration, visible
 from harness.patches.degrade import augmentations
 from harness.patches.versions import degraded_key
+from harness.planning.colour import colour_note
 from harness.planning.configuration import Configuration
 from harness.planning.estimates import slowness
 from harness.planning.planner import Plan
@@ -127,8 +128,8 @@ def _about_data(configurations: list[Configuration]) -> list[RenderableType]:
         f"  {setup.protocol}, seed {setup.seed}; the first fold has {len(split.train):,} training"
         f"{withheld} and {len(split.test):,} test images",
     ]
-    if first.data.colour_note:
-        lines.append(f"  {first.data.colour_note}")
+    if colour := first.data.colour_pixels:
+        lines.append(f"  {colour_note(colour.coloured)}")
     lines += [f"  {note}" for note in first.data.notes]
     if names := dict.fromkeys(c.name for each in configurations for c in each.conditions):
         lines.append(f"  Also scored at: {'; '.join(names)}")

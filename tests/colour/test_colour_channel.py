@@ -14,6 +14,7 @@ from harness.analysis.comparison import comparison_row, comparisons, paired_rank
 from harness.data.simulate import write_simulation
 from harness.evaluation.fold import Trial
 from harness.patches.layout import samples_of
+from harness.planning.colour import colour_note
 from harness.report.methods import paragraph
 from harness.store.results import Store
 from harness.tracking.layout import params
@@ -144,7 +145,7 @@ def test_wholly_grey_data_gives_the_grey_result():
     data = write_colour(classes)
     grey, colour = (planned(data, Spread, channel=c) for c in ("grey", "colour"))
     assert (colour.setup.key, colour.setup.channel) == (grey.setup.key, "grey")
-    assert "No image has colour" in colour.data.colour_note
+    assert "No image has colour" in colour_note(colour.data.colour_pixels.coloured)
 
 
 def test_grey_images_are_refused_where_they_tell_the_class():
@@ -154,7 +155,7 @@ def test_grey_images_are_refused_where_they_tell_the_class():
         planned(write_colour(classes), Spread, channel="colour")
     classes["a"][:3] = [image[1] for image in classes["a"][:3]]
     mixed = planned(write_colour(classes), Spread, channel="colour")
-    assert "three equal planes: 6 images" in mixed.data.colour_note
+    assert "three equal planes: 6 images" in colour_note(mixed.data.colour_pixels.coloured)
     assert_array_equal(samples(mixed)[:1].pixels()[0, 0], [classes["a"][0][:24, :24]] * 3)
 
 

@@ -18,13 +18,15 @@ SEEN = {
     "shading": "how brightness varies across the image",
     "noise-level": "the level of noise",
     "sharpness": "sharpness (which resampling, blurring and sharpening change)",
+    "colour-balance": "colour cast and saturation",
+    "colour-detail": "the strength of fine colour detail (which JPEG and noise reduction change)",
 }
 
 
 def check_shortcuts(survey: Survey, equalised: Sequence[Equalised]) -> list[Verdict]:
     verdicts = []
     differing = {each.shortcut for each in equalised}
-    for name in SHORTCUTS:
+    for name in survey.shortcuts:
         if name in ("borders", "shading") and name not in differing:
             detail = f"The classes do not differ visibly in their {SHORTCUTS[name]}."
             verdicts.append(Verdict(name, "data", True, detail))

@@ -15,8 +15,9 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
+from harness.analysis.audit.colour import ColourTransfer, KeepingGrey
 from harness.analysis.audit.measures import TILES, excerpt
-from harness.analysis.audit.survey import MEASURES, Survey
+from harness.analysis.audit.survey import Survey, measure
 from harness.data.pack import Pack
 from harness.patches.degrade import Blur, Jpeg, Median, Noise, Rescale, Sharpen, Speckle, to_depth
 
@@ -45,8 +46,21 @@ CANDIDATES: dict[str, list[Step]] = {
         *(Speckle(share=share) for share in (0.001, 0.003, 0.01, 0.03, 0.1)),
     ],
     "compression": [Jpeg(quality=q) for q in (99, 97, 95, 93, 90, 85, 75, 60, 40, 20)],
+    "colour-detail": [
+        *(KeepingGrey(Jpeg(quality=quality)) for quality in (100, 95, 90, 75)),
+        *(KeepingGrey(Blur(sigma=sigma)) for sigma in (0.33, 0.4, 0.5, 0.7, 1, 2)),
+        *(KeepingGrey(Noise(sigma=round(2 ** (step / 2), 2))) for step in range(-3, 9)),
+    ],
 }
-ORDER = ("shading", "brightness", "sharpness", "noise-level", "compression")
+ORDER = (
+    "shading",
+    "colour-balance",
+    "brightness",
+    "sharpness",
+    "noise-level",
+    "colour-detail",
+    "compression",
+)
 """As in the making of an image: light, optics, sensor, file."""
 
 
@@ -77,7 +91,8 @@ class Shade:
     gains: np.ndarray
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        field = Image.fromarray(self.gains).resize(image.shape[::-1], Image.Resampling.BICUBIC)
+        height, width = image.shape[-2:]
+        field = Image.fromarray(self.gains).resize((width, height), Image.Resampling.BICUBIC)
         return to_depth(image * np.asarray(field), image.dtype)
 
     def __str__(self) -> str:
@@ -91,7 +106,8 @@ class CoverBorder:
     width: int
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        for axis, side in enumerate(image.shape):
+        for axis in (-2, -1):
+            side = image.shape[axis]
             width, places = min(self.width, side // 4), np.arange(side)
             places[:width] += width
             places[side - width :] -= width
@@ -143,14 +159,15 @@ def equalisations(survey: Survey, pack: Pack) -> list[Equalised]:
         steps = tuple(equaliser.steps(shortcuts, source, reference) for source in classes)
         return Equalised(name, reference, steps)
 
-    found = [resembling(name, [name], r) for name in ORDER for r in equaliser.references(name)]
+    order = [name for name in ORDER if name in survey.shortcuts]
+    found = [resembling(name, [name], r) for name in order for r in equaliser.references(name)]
     cover = equaliser.border_cover()
     found.append(Equalised("borders", None, (cover,) * len(classes)))
     found = [each for each in found if any(each.steps)]
     if len({each.shortcut for each in found}) > 1:
         references = Counter(each.reference for each in found if each.reference is not None)
         for reference, _ in references.most_common(MOST_REFERENCES):
-            steps = resembling(ALL, ORDER, reference).steps
+            steps = resembling(ALL, order, reference).steps
             found.append(Equalised(ALL, reference, tuple(cover + each for each in steps)))
     return found
 
@@ -183,6 +200,10 @@ class _Equaliser:
                 continue
             if name == "brightness":
                 steps.append(_tone_curve(*self.survey.histograms[[source, reference]]))
+            elif name == "colour-balance":
+                moments, labels = self.survey.colour_moments, self.survey.labels
+                of_classes = (moments[labels == each].mean(axis=0) for each in (source, reference))
+                steps.append(KeepingGrey(ColourTransfer(*of_classes)))
             elif name == "shading":
                 gains = self.means[name].means[reference] / self.means[name].means[source]
                 if (np.abs(gains - 1)[differ] > VISIBLE_SHADING).any():
@@ -221,7 +242,7 @@ class _Equaliser:
         originals = [excerpt(self.pack.image(index), EXAMPLE_TILE) for index in chosen]
         examples = [altered(image, earlier) for image in originals]
         versions = [originals, examples, *(map(step, examples) for step in CANDIDATES[name])]
-        features = np.array([[MEASURES[name](image) for image in each] for each in versions])
+        features = np.array([[measure(name, image) for image in each] for each in versions])
         return (features[1:] - features[0]).mean(axis=1)
 
 

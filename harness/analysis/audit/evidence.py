@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
+from harness.data.colour import channel_of
 from harness.patches.degrade import to_depth
 
 PICTURE_SIDE = 320
@@ -32,15 +33,16 @@ def evidence_map(
     """The margin is the true class's score minus that of its strongest rival."""
     scores = score(image)
     rival = int(np.where(np.arange(len(scores)) == label, -np.inf, scores).argmax())
-    cells = min(5 if image.size > LARGE else 8, *image.shape)
-    rows, columns = (np.linspace(0, side, cells + 1).astype(int) for side in image.shape)
+    grey = channel_of(image, "grey")
+    cells = min(5 if image.size > LARGE else 8, *grey.shape)
+    rows, columns = (np.linspace(0, side, cells + 1).astype(int) for side in grey.shape)
     support = np.empty((cells, cells))
     for row, down in enumerate(pairwise(rows)):
         for column, across in enumerate(pairwise(columns)):
-            blanked, cell = image.copy(), (slice(*down), slice(*across))
-            blanked[cell] = to_depth(np.median(image[cell]), image.dtype)
+            blanked, cell = image.copy(), (..., slice(*down), slice(*across))
+            blanked[cell] = to_depth(np.median(image[cell], (-2, -1), keepdims=True), image.dtype)
             lost = scores - score(blanked)
             support[row, column] = lost[label] - lost[rival]
-    picture = Image.fromarray(image.astype(np.float32))
+    picture = Image.fromarray(grey.astype(np.float32))
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     return EvidenceMap(index, np.asarray(picture), scores, support)

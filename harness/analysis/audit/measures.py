@@ -23,12 +23,13 @@ BORDER_SHARE = 16
 
 def excerpt(image: np.ndarray, tile: int = TILE) -> np.ndarray:
     """Of a large image, 4 by 4 tiles from all over it, joined with the JPEG grid intact."""
-    for axis, side in enumerate(image.shape):
-        if side > tile * TILES:
+    for axis in (-2, -1):
+        if (side := image.shape[axis]) > tile * TILES:
             starts = np.linspace(0, side - tile, TILES).astype(int) // BLOCK * BLOCK
             image = image.take((starts[:, None] + np.arange(tile)).ravel(), axis)
     # The measures below need two blocks each way.
-    return np.pad(image, [(0, max(0, 2 * BLOCK - side)) for side in image.shape], "symmetric")
+    padding = [(0, max(0, 2 * BLOCK - side)) for side in image.shape[-2:]]
+    return np.pad(image, padding if image.ndim == 2 else [(0, 0), *padding], "symmetric")
 
 
 def brightness(part: np.ndarray) -> np.ndarray:
@@ -47,8 +48,7 @@ def shading(part: np.ndarray) -> np.ndarray:
 
 def noise(part: np.ndarray) -> np.ndarray:
     """The strength of fine detail in the plainest blocks, and the share of isolated specks."""
-    power = _block_power(part)
-    fine = _band_power(_quietest(power))[1:].mean()
+    fine = quiet_band_power(part)[1:].mean()
     values = part.astype(np.float32) / grey_level(part)
     around = [values[:-2, 1:-1], values[2:, 1:-1], values[1:-1, :-2], values[1:-1, 2:]]
     centre = values[1:-1, 1:-1]
@@ -105,6 +105,11 @@ def borders(image: np.ndarray, depths: list[int]) -> np.ndarray:
         bands = np.add.reduceat(profile, limits[:-1]) / np.diff(limits)[:, None]
         edges.append(bands[:-1] - bands[-1])
     return np.stack(edges, axis=1) / grey_level(image)
+
+
+def quiet_band_power(part: np.ndarray) -> np.ndarray:
+    """The power in four bands of frequency, from coarse to fine, in the plainest blocks."""
+    return _band_power(_quietest(_block_power(part)))
 
 
 def _block_power(part: np.ndarray) -> np.ndarray:

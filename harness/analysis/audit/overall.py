@@ -28,14 +28,14 @@ def judge(answers: Answers, luck: Verdict, unequal: Sequence[str]) -> list[Verdi
             "The method is not shown to beat chance, so there is no result to attribute to the "
             "device. More groups would show a weak effect, if there is one."
         )
-        names = ["content", *(f"without-{name}" for name in (*SHORTCUTS, ALL))]
+        names = ["content", *(f"without-{name}" for name in (*survey.shortcuts, ALL))]
         skipped = [Verdict(name, "method", None, "There is no lead to test.") for name in names]
         return [Verdict(OVERALL, "method", None, reason), *data, luck, *skipped]
     content = check_content(answers)
-    without = {name: check_without(name, answers, name in offered) for name in SHORTCUTS}
+    without = {name: check_without(name, answers, name in offered) for name in survey.shortcuts}
     without[ALL] = check_without(ALL, answers, bool(offered))
     unequal = [] if answers.position_bound else unequal
-    differing = [name for name in SHORTCUTS if name in offered or loses_lead(name, answers)]
+    differing = [name for name in survey.shortcuts if name in offered or loses_lead(name, answers)]
     overall = Verdict(OVERALL, "method", *_overall(content, without, differing, offered, unequal))
     return [overall, *data, luck, content, *without.values()]
 

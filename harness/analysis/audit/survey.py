@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.analysis.audit import measures
+from harness.analysis.audit import colour, measures
 from harness.analysis.audit.content import Content, compare_content, thumbnail, thumbnail_side
 from harness.analysis.inference import (
     Interval,
@@ -14,6 +14,7 @@ from harness.analysis.inference import (
     balanced_accuracy_interval,
 )
 from harness.core.records import Catalogue, Split
+from harness.data.colour import channel_of
 from harness.data.pack import Pack
 
 FEWEST_IMAGES, MOST_IMAGES = 100, 1000
@@ -27,6 +28,7 @@ MEASURES = {
     "noise-level": measures.noise,
     "sharpness": measures.sharpness,
 }
+COLOUR_MEASURES = {"colour-balance": colour.balance, "colour-detail": colour.detail}
 SHORTCUTS = {
     "compression": "compression history",
     "borders": "borders",
@@ -34,6 +36,8 @@ SHORTCUTS = {
     "shading": "shading",
     "noise-level": "noise level",
     "sharpness": "sharpness",
+    "colour-balance": "colour balance",
+    "colour-detail": "fine colour detail",
 }
 """Each check's name, and what to call it in a sentence."""
 
@@ -56,6 +60,13 @@ class Survey:
     """(classes, grey values): the pixel counts of each class."""
     thumbnails: np.ndarray
     content: Content
+    colour_moments: np.ndarray
+    """`colour.moments` of each image. Empty in grey."""
+
+    @property
+    def shortcuts(self) -> list[str]:
+        """Those that the method could take."""
+        return [name for name in SHORTCUTS if name in self.measured]
 
     @property
     def chance(self) -> float:
@@ -84,6 +95,13 @@ class Survey:
         return self.labels[among], self.groups[among], self.folds[among]
 
 
+def measure(shortcut: str, part: np.ndarray) -> np.ndarray:
+    """The features of an excerpt, which may be in colour."""
+    if shortcut in COLOUR_MEASURES:
+        return COLOUR_MEASURES[shortcut](part)
+    return MEASURES[shortcut](channel_of(part, "grey"))
+
+
 def survey_of(
     pack: Pack, catalogue: Catalogue, splits: Sequence[Split], rng: np.random.Generator
 ) -> Survey:
@@ -96,12 +114,18 @@ def survey_of(
     shortest = int(np.median(pack.shapes[images, 1:].min(axis=1)))
     depths, side = measures.border_depths(shortest), thumbnail_side(shortest)
     histograms = np.zeros((len(catalogue.classes), 2**pack.bits))
-    measured, small = defaultdict(list), []
+    measured, small, moments = defaultdict(list), [], []
     for index, label in zip(images, labels, strict=True):
         image = pack.image(index)
+        if pack.channels == 3:
+            part = measures.excerpt(image)
+            moments.append(colour.moments(part))
+            for name in COLOUR_MEASURES:
+                measured[name].append(measure(name, part))
+            image = channel_of(image, "grey")
         part = measures.excerpt(image)
-        for name, measure in MEASURES.items():
-            measured[name].append(measure(part))
+        for name in MEASURES:
+            measured[name].append(measure(name, part))
         measured["borders"].append(measures.borders(image, depths).ravel())
         histograms[label] += np.bincount(part.ravel(), minlength=histograms.shape[1]) / part.size
         small.append(thumbnail(image, side))
@@ -117,6 +141,7 @@ def survey_of(
         histograms=histograms,
         thumbnails=thumbnails,
         content=compare_content(thumbnails, labels, groups),
+        colour_moments=np.array(moments),
     )
 
 

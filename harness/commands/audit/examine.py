@@ -41,8 +41,10 @@ def examine(
     """`result` holds the subject's folds. This fits one repeat again, and one a permutation."""
     data, rng = subject.data, rng_of("audit", subject.setup.seed)
     splits = [split for split in subject.splits if split.repeat == 1]
-    survey = survey_of(data.pixels.pack, data.catalogue, splits, rng)
-    equalised = equalisations(survey, data.pixels.pack)
+    colour = data.colour_pixels if subject.patches.cut.colour else None
+    pack = (colour or data.pixels).pack
+    survey = survey_of(pack, data.catalogue, splits, rng)
+    equalised = equalisations(survey, pack)
     steps: list[list[tuple[Step, ...]]] = [
         [(), (ERASE,), (SHIFT,), *(each.steps[label] for each in equalised)]
         for label in survey.labels

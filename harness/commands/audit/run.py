@@ -59,8 +59,6 @@ def audit(
                 "withholds classes. Audit it with a k-fold or a hold-out."
             )
         subject = planner.one()
-        if subject.setup.channel == "colour":
-            raise InputError("The audit alters grey images only. Audit it with --channel grey.")
         schedule = Schedule([subject], store, pool)
         fits = (1 + permutations) * subject.setup.protocol.per_repeat
         console.print(plan_summary(Plan([subject]), schedule, pool, store.cache))
@@ -86,7 +84,8 @@ def audit(
 def _cost(subject: Configuration, fits: int, schedule: Schedule, pool: Pool) -> str:
     pack = subject.data.pixels.pack
     images = audited_count(pack)
-    altering = images * (SECONDS_AN_IMAGE + pack.shapes.prod(axis=1).mean() * SECONDS_A_PIXEL)
+    values = subject.workload.channels * pack.shapes.prod(axis=1).mean()
+    altering = images * (SECONDS_AN_IMAGE + values * SECONDS_A_PIXEL)
     scoring = USUAL_VERSIONS * (altering + subject.cost.once_seconds * images / len(pack))
     seconds = schedule.estimates.run([(subject, fits)]) + scoring / pool.jobs
     return (
