@@ -102,13 +102,15 @@ class FeatureBaseline(Method):
         features = named or UNNAMED_FEATURES
         samples = workload.train_samples + workload.test_samples
         seconds = estimate.seconds(workload, features, self.tune)
+        memory = estimate.memory(workload, features)
         if self.select == "fusion":
+            memory += estimate.selection_memory(features)
             check_criterion(self.criterion, named)
             runs = 1 + inner.FOLDS if self.keep == "auto" else 1
             seconds += runs * estimate.selection_seconds(features, self.criterion == "trace")
         return Cost(
             seconds=seconds,
-            memory=estimate.memory(workload, features),
+            memory=memory,
             once_seconds=samples * workload.sample_pixels * self.seconds_per_pixel,
             disk=8 * samples * features,
         )

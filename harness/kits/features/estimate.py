@@ -11,6 +11,11 @@ def selection_seconds(features: int, by_trace: bool) -> float:
     return 2e-4 * features + 2e-9 * features**3 if by_trace else 0.2 * features**2
 
 
+def selection_memory(features: int) -> int:
+    """A few copies of the features' scatter matrix."""
+    return 32 * features**2
+
+
 def seconds(workload: Workload, features: int, tune: bool) -> float:
     """Standardising, tuning, fitting and scoring."""
     n, k = workload.train_samples, workload.classes
@@ -33,7 +38,7 @@ def memory(workload: Workload, features: int) -> int:
     kernel = 5 * pair_rows**2
     if nystroem.needed(counts):
         kernel = 4 * pair_rows * nystroem.landmarks(counts) + (300 << 20)
-    return (150 << 20) + kernel + 24 * workload.train_samples * features + 32 * features**2
+    return (150 << 20) + kernel + 24 * workload.train_samples * features
 
 
 def _counts(workload: Workload) -> np.ndarray:
