@@ -13,7 +13,7 @@ from harness.core.errors import Inapplicable, InputError
 from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
-from harness.data.colour import channel_of, has_colour
+from harness.data.colour import has_colour
 from harness.data.pack import widen
 from harness.data.pixels import pixel_hash
 from harness.evaluation.decision import fuse
@@ -55,9 +55,11 @@ class SavedModel:
         versions = machine.environment(self.context.device)
         return ModelFacts(str(self.folder), digest, self.card, self.method.score_meaning, versions)
 
-    def examine(self, image: Questioned, pixels: np.ndarray, *, any_device: bool) -> None:
+    def examine(
+        self, image: Questioned, pixels: np.ndarray, grey: np.ndarray, *, any_device: bool
+    ) -> None:
         """Fill in what the model finds in the pixels. Raises `Inapplicable` to refuse them."""
-        card, method, grey = self.card, self.method, channel_of(pixels, "grey")
+        card, method = self.card, self.method
         image.pixel_hash = pixel_hash(grey)
         image.seen_in_training = image.pixel_hash in self._seen
         if is_blank(grey):

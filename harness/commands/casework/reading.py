@@ -12,7 +12,6 @@ from PIL import Image
 from harness.analysis.casework.records import Questioned
 from harness.commands.casework.model import SavedModel
 from harness.core.errors import InputError
-from harness.data.colour import channel_of
 from harness.data.decode import probe_pages, read_image
 from harness.data.files import given_files
 from harness.data.header import Header
@@ -64,10 +63,11 @@ def read_questioned(
                     raise header
                 image.header = header
                 pixels = read_image(file.path, model.card.channel, page)
-                grey = channel_of(pixels, "grey")
+                # Read as in training: grey mixed from the planes can differ by rounding.
+                grey = read_image(file.path, "grey", page) if pixels.ndim == 3 else pixels
                 if thumbnails:
                     image.thumbnail = _thumbnail(grey)
-                model.examine(image, pixels, any_device=any_device)
+                model.examine(image, pixels, grey, any_device=any_device)
             except InputError as error:
                 image.refusal = _sentence(error, file.path)
             yield image, None if image.refusal else grey
