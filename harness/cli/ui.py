@@ -16,8 +16,8 @@ def ui(
 ) -> None:
     """Browse and compare the results in MLflow."""
     from harness.core.errors import InputError
+    from harness.evaluation.metrics import metrics_of
     from harness.store.results import Store
-    from harness.tracking.layout import metric_names
     from harness.tracking.mirror import Mirror
     from harness.tracking.server import HOST, free_port, serving
     from harness.tracking.settings import load_tracking
@@ -35,13 +35,20 @@ def ui(
             typer.echo(behind, err=True)
     if mirror.experiment_id is None:
         raise typer.Exit(1)
-    if newest := max(store.current(), key=lambda result: result.setup.created, default=None):
-        page = ranking_view(metric_names(newest)[0]).link(mirror.experiment_id)
-    else:
+    newest_first = sorted(store.current(), key=lambda result: -result.setup.created)
+    metrics = [metrics_of(result)[0] for result in newest_first]
+    pages = {metric.title: ranking_view(metric).link(mirror.experiment_id) for metric in metrics}
+    if not pages:
         typer.echo(NO_RESULTS, err=True)
-        page = f"#/experiments/{mirror.experiment_id}/runs"
+
+    def print_links(address: str) -> None:
+        page = next(iter(pages.values()), f"#/experiments/{mirror.experiment_id}/runs")
+        typer.echo(f"{address}/{page}")
+        for title, page in list(pages.items())[1:]:
+            typer.echo(f"Ranked by {title}: {address}/{page}", err=True)
+
     if remote:
-        typer.echo(f"{tracking.shown.rstrip('/')}/{page}")
+        print_links(tracking.shown.rstrip("/"))
         return
 
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
@@ -51,7 +58,7 @@ def ui(
     busy = f" (port {port} is not free)" if port not in (0, chosen) else ""
     typer.echo(f"Starting MLflow for {tracking.shown} on port {chosen}{busy}...", err=True)
     with suppress(KeyboardInterrupt), serving(tracking, chosen) as server:
-        typer.echo(f"http://{HOST}:{chosen}/{page}")
+        print_links(f"http://{HOST}:{chosen}")
         typer.echo("Ctrl-C stops it.", err=True)
         if status := server.wait():
             typer.echo(f"MLflow's server ended with status {status}.", err=True)

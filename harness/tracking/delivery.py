@@ -88,7 +88,7 @@ class Delivery:
     def _views(self, result: Result) -> tuple[str, str]:
         """Links to the ranking and to its list of folds, which get their saved views."""
         names = layout.metric_names(result)
-        ranking = view.ranking_view(names[0], metrics_of(result)[0].lower_is_better)
+        ranking = view.ranking_view(metrics_of(result)[0])
         folds = view.folds_view(result.setup.key, [*names, "fit_seconds"])
         links = ranking.link(self.main), folds.link(self.folds)
         self.connection.tag_experiment(self.main, *ranking.tag())

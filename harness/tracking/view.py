@@ -8,11 +8,14 @@ import json
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from harness.evaluation.metrics import Metric
 from harness.tracking.layout import KEY
 from harness.tracking.text import digest
 
 # Without it, the menus are those for language models.
 _MENUS = "workflowType=machine_learning"
+# The column of dates cannot be hidden, so it is narrowed to the status mark.
+_FIXED_COLUMNS = {"attributes.`Run Name`": 200, "runDateAndNestInfo": 40}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class View:
         return f"{self.title}-{digest(self)[:6]}"
 
     def tag(self) -> tuple[str, str]:
-        widths = {"attributes.`Run Name`": 200} | self.widths
+        widths = _FIXED_COLUMNS | self.widths
         state = {
             "searchFilter": self.search,
             "orderByKey": self.order_by,
@@ -44,14 +47,17 @@ class View:
         return f"#/experiments/{experiment}/runs?viewStateShareKey={self.name}&{_MENUS}"
 
 
-def ranking_view(metric: str, lower_is_better: bool = False) -> View:
-    """The current configurations, with the best value of this metric first."""
+def ranking_view(metric: Metric) -> View:
+    """The current configurations, best first. The first four columns fit a 1280 px window."""
     widths = {
-        f"tags.`{metric}`": 150,
-        "params.`method`": 250,
-        "params.`patcher`": 190,
-        "params.`dataset`": 150,
+        f"tags.`{metric.name}`": 145,
+        "params.`method`": 245,
+        "params.`patcher`": 160,
+        "params.`dataset`": 140,
+        "params.`protocol`": 250,
         "tags.`interval`": 140,
+        "tags.`display_name`": 300,
+        "params.`channel`": 85,
         "tags.`chance`": 80,
         "tags.`status`": 110,
         "tags.`folds`": 70,
@@ -61,7 +67,7 @@ def ranking_view(metric: str, lower_is_better: bool = False) -> View:
         "params.`grouping`": 250,
     }
     current = "tags.superseded = 'false'"
-    return View("ranking", current, f"metrics.`{metric}`", lower_is_better, widths)
+    return View("ranking", current, f"metrics.`{metric.name}`", metric.lower_is_better, widths)
 
 
 def folds_view(key: str, figures: list[str]) -> View:
