@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from harness.analysis.audit.verdict import word_of
 from harness.analysis.classes import class_rows
 from harness.analysis.comparison import comparison_row, comparisons
 from harness.analysis.conditions import AcrossMatrix, across_matrices, condition_rows
@@ -27,6 +28,7 @@ from harness.report.file_names import file_stems, slug
 from harness.report.maps import defect_rows
 from harness.report.page import plots
 from harness.report.tuning import tuning_rows
+from harness.report.withheld import device_texts
 
 MOST_CONFUSIONS = 3
 """Drawn as PDF. The tables have them all."""
@@ -98,6 +100,10 @@ def _files(ranking: Ranking, across: Sequence[AcrossMatrix]) -> Iterator[tuple[s
         "pairs": latex.pairs_table(ranking),
         "selection": latex.described(ranking, selection_texts(ranking), "In per cent."),
         "classes": latex.described(ranking, class_texts(data["classes"]), "In per cent.", keys=2),
+        "devices": latex.described(
+            ranking, list(map(device_texts, data["devices"])), "In per cent.", keys=2
+        ),
+        "audit": latex.described(ranking, list(map(_audit_texts, data["audit"])), keys=2),
     }
     for name, rows in data.items():
         if rows and name != "mistakes":
@@ -125,6 +131,11 @@ def _matrices(ranking: Ranking) -> Iterator[tuple[str, str, tables.Matrix]]:
 
 def _of(entry: RankedResult) -> dict[str, Any]:
     return {"configuration": entry.marked_name}
+
+
+def _audit_texts(row: dict[str, Any]) -> dict[str, str]:
+    texts = {"configuration": row["configuration"], "check": row["check"]}
+    return texts | {"finding": f"{word_of(row).capitalize()}. {row['detail']}"}
 
 
 def _confusion_rows(entry: RankedResult) -> list[dict[str, Any]]:

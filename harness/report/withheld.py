@@ -64,11 +64,11 @@ def device_tables(ranking: Ranking) -> dict[str, Any] | None:
     shown = ranking.scored[:MOST_TABLES]
     return {
         "note": DEVICE_NOTES[compares_pairs(shown[0].result.folds[0])],
-        "tables": [(entry, list(map(_as_text, device_rows(entry.result)))) for entry in shown],
+        "tables": [(entry, list(map(device_texts, device_rows(entry.result)))) for entry in shown],
     }
 
 
-def _as_text(row: dict[str, Any]) -> dict[str, str]:
+def device_texts(row: dict[str, Any]) -> dict[str, str]:
     return {
         name.replace("_", " ").replace("auroc", "AUROC"): (
             f"{100 * value:.1f}" if isinstance(value, float) else visible(value or "-")
