@@ -18,6 +18,7 @@ from support.study import changed, failed, network, study, ungrouped
 
 LABELS = ["<b>", "=1+1", "a_b%", "$x^$", "_under", "扫描仪"]
 RIGHTMOST = "all => Math.max(...all.map(cell => cell.getBoundingClientRect().right))"
+NO_SCROLLING = "all => all.every(box => box.scrollWidth <= box.clientWidth + 1)"
 
 
 def awkward():
@@ -31,7 +32,8 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     rows = [
         {"check": "overall", "subject": "method", "passed": False, "detail": "It reads the scene."}
     ]
-    results[-3] = replace(results[-3], audit=Audit(rows))
+    for audited in 0, -3:
+        results[audited] = replace(results[audited], audit=Audit(rows))
     path, requests = tmp_path / "report.html", []
     write_report(results, path)
     page.on("request", lambda request: requests.append(request.url))
@@ -53,11 +55,12 @@ def test_a_hundred_configurations_in_a_browser(page, tmp_path):
     assert {"brightness", "glcm-svm"} <= set(" ".join(rows.all_inner_texts()).split())
     page.get_by_text("Show all 94").click()
     assert rows.count() == 94
-    for width in (1600, 1024, 390):
+    for width in (1600, 1280, 1024, 390):
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        for numbers in (".ranking .score", ".significance td", ".confusion td"):
+        for numbers in (".ranking td:visible", ".plain td", ".significance td", ".confusion td"):
             assert 0 < page.locator(numbers).evaluate_all(RIGHTMOST) <= width
+        assert page.locator(".ranking .wide").evaluate_all(NO_SCROLLING)
         assert page.evaluate("[...document.images].every(image => image.width >= 690)")
 
     write_report(awkward(), path)
