@@ -1,6 +1,7 @@
 """Sensor pattern noise: seek each device's fingerprint in the noise of an image."""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -9,28 +10,35 @@ from pydantic import Field
 import harness
 
 from .sensor.blocks import LEVELS_A_DEVIATION
-from .sensor.fingerprint import enrolment_order, maximum_likelihood, prepare
+from .sensor.fingerprint import (
+    enrolment_order,
+    highest_mutual_pce,
+    maximum_likelihood,
+    prepare,
+    whiten,
+)
 from .sensor.matching import Match, Pattern, best_match
 from .sensor.noise import Noise, encode, encoded_size, remove_row_and_column_means
 from .sensor.pce import critical_value
 from .sensor.wavelet import noise_residual
 
 SMALLEST = 16
+MUTUAL_FALSE_ALARM = 1e-5
 CORRELATED = "fingerprints"
-"""The key of fingerprints that are simply correlated: a line sensor's, and those of format 1."""
+"""The key of fingerprints that are simply correlated, as all those in models of format 1 are."""
 
 
 class Prnu(harness.Method):
     """A maximum-likelihood fingerprint per class, and PCE over quarter turns and crop offsets."""
 
     name = "prnu"
-    variants = ({}, {"sensor": "line"})
+    variants = ({}, {"pce": False}, {"sensor": "line"})
     least_classes = 1
     uses_colour = True
     score_meaning = (
         "the peak-to-correlation energy (PCE) of the image's noise with the class's fingerprint, "
-        "discounted for the turns and offsets that were tried; with sensor=line, and in a model "
-        "of release 0.2.0, their correlation"
+        "discounted for the turns and offsets that were tried; with sensor=line or pce=false, "
+        "and in a model of release 0.2.0, their correlation"
     )
 
     sensor: Literal["area", "line"] = "area"
@@ -41,6 +49,8 @@ class Prnu(harness.Method):
     """The noise that the filter assumes, as a multiple of that in the image's finest band."""
     clean: bool = True
     """With `sensor=area`, drop row and column means and periodic patterns: a model shares them."""
+    pce: bool = True
+    """False correlates unweighted noise in place, so that any fine mark at a fixed place counts."""
     false_alarm: float = Field(1e-5, gt=0, le=0.1)
     """The probability that an image of none of the enrolled devices is named."""
 
@@ -48,7 +58,7 @@ class Prnu(harness.Method):
         return "images"
 
     def position_bound(self) -> bool:
-        return self.sensor == "line"
+        return self._correlates()
 
     def cost(self, workload: harness.Workload) -> harness.Cost:
         _require_size(workload.height, workload.width)
@@ -59,8 +69,8 @@ class Prnu(harness.Method):
             )
         if workload.classes < 2 and not self._has_threshold():
             raise harness.Inapplicable(
-                "with sensor=line or clean=false, prnu has no threshold and can only choose among "
-                "devices; enrol at least two, or leave out that parameter"
+                "with sensor=line, pce=false or clean=false, prnu has no threshold and can only "
+                "choose among devices; enrol at least two, or leave out that parameter"
             )
         pixels = workload.sample_pixels * workload.channels
         images = workload.train_samples + workload.test_samples
@@ -68,6 +78,7 @@ class Prnu(harness.Method):
         if self.sensor == "line":
             kept = 4 * workload.channels * workload.width
             return harness.Cost(0.02 + images * 1e-3, 24 * pixels, 1, extraction, images * kept)
+        shape = workload.channels, workload.height, workload.width
         comparisons = workload.test_samples * workload.classes
         nanoseconds = 6 * images + 40 * workload.classes + comparisons * 2
         return harness.Cost(
@@ -75,30 +86,31 @@ class Prnu(harness.Method):
             # A search over offsets keeps the fingerprints' spectra as well.
             memory=pixels * (48 + workload.classes * (4 if workload.uniform else 8)),
             once_seconds=extraction,
-            disk=images * encoded_size(workload.channels, workload.height, workload.width),
+            disk=images * (encoded_size(*shape) if self.pce else pixels),
         )
 
     def fit(self, train: harness.Training, context: harness.Context) -> dict[str, Any]:
         members = [train.samples[train.labels == label] for label in range(train.classes)]
-        if self.sensor == "line":
-            sums = [self._lines(samples).sum(axis=0) for samples in members]
-            return {CORRELATED: np.array([_normalise(each) for each in sums])}
-        fitted, guessed = {}, 0
-        for label, samples in enumerate(members):
+        if self._correlates():
+            return {CORRELATED: np.array([self._summed(samples) for samples in members])}
+        estimates, doubtful = [], 0
+        for samples in members:
             sizes = [image.shape[2:] for image in _one_by_one(samples)]
-            estimate, guesses = maximum_likelihood(self._noises(samples[enrolment_order(sizes)]))
+            estimate, count = maximum_likelihood(self._noises(samples[enrolment_order(sizes)]))
             prepare(estimate, self.clean)
-            fitted[f"fingerprint_{label}"] = estimate
-            guessed += guesses
-        context.log.note(unaligned_images=guessed)
-        return fitted
+            estimates.append(estimate)
+            doubtful += count
+        mutual = highest_mutual_pce(estimates)
+        context.log.note(doubtful_images=doubtful, highest_mutual_pce=mutual)
+        fitted = {f"fingerprint_{label}": estimate for label, estimate in enumerate(estimates)}
+        return fitted | {"classes": train.classes, "highest_mutual_pce": mutual}
 
     def score(self, fitted: Any, samples: harness.Samples, context: harness.Context) -> np.ndarray:
         if CORRELATED in fitted:
-            rows = self._lines(samples) if self.sensor == "line" else self._unweighted(samples)
+            rows = self._unweighted(samples)
             fingerprints = fitted[CORRELATED].reshape(len(fitted[CORRELATED]), -1)
             return np.array([fingerprints @ row.ravel() for row in rows], np.float64)
-        devices = [Pattern(fitted[f"fingerprint_{label}"]) for label in range(len(fitted))]
+        devices = [Pattern(fitted[f"fingerprint_{label}"]) for label in range(fitted["classes"])]
         found = (self._matches(noise, devices) for noise in self._noises(samples))
         return np.array([[match.score for match in matches] for matches in found])
 
@@ -106,11 +118,18 @@ class Prnu(harness.Method):
         """The scores already allow for each search's turns and offsets; this adds the devices."""
         if CORRELATED in fitted or not self._has_threshold():
             return None
-        return critical_value(self.false_alarm, len(fitted))
+        classes = fitted["classes"]
+        # Fingerprints that match each other hold something else, such as the print of one form.
+        if fitted["highest_mutual_pce"] > critical_value(MUTUAL_FALSE_ALARM, classes**2):
+            return None
+        return critical_value(self.false_alarm, classes)
+
+    def _correlates(self) -> bool:
+        return self.sensor == "line" or not self.pce
 
     def _has_threshold(self) -> bool:
-        """Otherwise the devices of one model share a pattern, whose strength is unknown."""
-        return self.sensor == "area" and self.clean
+        """Otherwise devices can share a pattern, whose strength is unknown."""
+        return self.clean and not self._correlates()
 
     def _matches(self, noise: Noise, devices: list[Pattern]) -> list[Match]:
         """Once a device of the image's own size passes the threshold, no offsets are searched."""
@@ -137,28 +156,35 @@ class Prnu(harness.Method):
         for image in _one_by_one(samples):
             _, _, height, width = image.shape
             _require_size(height, width)
-            [row] = image.features(extract, f"area:{settings}")
+            [row] = image.features(extract, f"weighted:{settings}")
             yield Noise.decode(row, (samples.channels, height, width))
 
-    def _lines(self, samples: harness.Samples) -> np.ndarray:
-        """(images, planes, width): the noise, averaged down each column."""
-
-        def line(image: np.ndarray) -> np.ndarray:
-            means = [noise_residual(plane, self.levels, self.sigma).mean(axis=0) for plane in image]
-            return _normalise(np.array(means))
-
-        def extract(batch: np.ndarray) -> np.ndarray:
-            return np.stack([line(image) for image in _planes(batch)])
-
-        return samples.features(extract, f"line:{self.levels},{self.sigma}")
+    def _summed(self, samples: harness.Samples) -> np.ndarray:
+        """A fingerprint for plain correlation."""
+        total = reduce(np.add, self._unweighted(samples))
+        if self.sensor == "area" and self.clean:
+            for plane in total:
+                whiten(plane, clean=True)
+        return _normalise(total)
 
     def _unweighted(self, samples: harness.Samples) -> Iterator[np.ndarray]:
-        """The noise as models of format 1 were scored on it, rounded to 15 levels."""
-        for image in _one_by_one(samples):
-            noise = noise_residual(image.pixels()[0, 0], self.levels, self.sigma)
+        """Each image's noise for plain correlation, with zero mean and unit length."""
+
+        def reduced(plane: np.ndarray) -> np.ndarray:
+            noise = noise_residual(plane, self.levels, self.sigma)
+            if self.sensor == "line":
+                return noise.mean(axis=0)
             if self.clean:
                 remove_row_and_column_means(noise)
-            yield _normalise(np.rint(noise * LEVELS_A_DEVIATION / (noise.std() or 1)).clip(-7, 7))
+            levels = np.rint(noise * LEVELS_A_DEVIATION / (noise.std() or 1))
+            return levels.clip(-7, 7).astype(np.int8)
+
+        def extract(batch: np.ndarray) -> np.ndarray:
+            return np.array([[reduced(plane) for plane in image] for image in _planes(batch)])
+
+        key = f"unweighted:{self.sensor, self.levels, self.sigma, self.clean}"
+        for image in _one_by_one(samples):
+            yield _normalise(image.features(extract, key)[0].astype(np.float32))
 
 
 def _require_size(height: int, width: int) -> None:

@@ -4,6 +4,7 @@ from PIL import Image
 
 import harness
 from harness_plugins.baselines.prnu import Prnu
+from harness_plugins.baselines.sensor.wavelet import noise_residual
 from support.sensor import at_chance, fit, hits, score, simulated
 
 CAMERA, EACH = np.arange(60) // 10, np.arange(60)
@@ -49,6 +50,18 @@ def test_line_finds_a_faint_column_pattern_wherever_the_scan_starts():
     assert at_chance(hits(Prnu(), pixels, labels, np.arange(30)), 30, 3)
 
 
+def test_without_pce_scores_are_the_correlations_of_unrounded_residuals():
+    rng = np.random.default_rng(1)
+    labels = np.repeat([0, 1], 5)
+    pixels = rng.normal(rng.normal(9000, 40, (2, 101, 90))[labels], 100).astype(np.uint16)
+    noises = np.array([noise_residual(image, 4, 2).ravel() for image in pixels])
+    expected = np.corrcoef(noises[[0, 9]], [noises[1:5].sum(0), noises[5:9].sum(0)])[:2, 2:]
+    method = Prnu(pce=False, clean=False)
+    fitted, _ = fit(method, pixels[1:9], labels[1:9])
+    np.testing.assert_allclose(score(method, fitted, pixels[[0, 9]]), expected, atol=0.01)
+    assert expected.diagonal().min() > 0.2
+
+
 def test_clean_drops_a_periodic_pattern_that_two_sensors_share():
     rng = np.random.default_rng(2)
     blocks = np.tile(rng.normal(0, 1, (8, 8)), (16, 16))
@@ -72,7 +85,9 @@ def test_a_pattern_between_the_channels_is_found_in_colour_alone():
         np.testing.assert_array_equal(passed, expected)
 
 
-@pytest.mark.parametrize("method", [Prnu(sensor="line"), Prnu(clean=False)], ids=repr)
+@pytest.mark.parametrize(
+    "method", [Prnu(sensor="line"), Prnu(clean=False), Prnu(pce=False)], ids=repr
+)
 def test_without_a_threshold_one_device_is_refused(method):
     with pytest.raises(harness.Inapplicable, match="enrol at least two"):
         method.cost(harness.Workload(10, 0, 10, slots=1, height=64, width=64, classes=1))

@@ -136,6 +136,14 @@ def test_the_scene_of_an_enrolled_photograph_does_not_name_another_camera():
     assert passes(enrolled, questioned) == [True, False]
 
 
+def test_there_is_no_threshold_once_two_fingerprints_match_each_other():
+    texture = 120 + np.random.default_rng(5).normal(0, 1, SIZE)
+    for scene, independent in ((120, True), (texture, False)):
+        enrolled = np.concatenate([photographs(camera, 4, scene) for camera in (0, 1)])
+        fitted, _ = fit(Prnu(), enrolled, np.arange(8) // 4)
+        assert (Prnu().threshold(fitted, None) is not None) == independent
+
+
 def test_enrolment_aligns_turned_and_cropped_images():
     images = list(photographs(0, 8))
     upright, _ = maximum_likelihood(map(noise_of, images))

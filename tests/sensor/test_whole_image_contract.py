@@ -13,7 +13,9 @@ from support.sensor import fit, score, simulated
 pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning"),
     pytest.mark.parametrize(
-        "method", [DefectCount(), DefectLikelihood(), Prnu(), Prnu(sensor="line")], ids=repr
+        "method",
+        [DefectCount(), DefectLikelihood(), Prnu(), Prnu(pce=False), Prnu(sensor="line")],
+        ids=repr,
     ),
 ]
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from .blocks import BLOCK, block_mean_squares, per_pixel
 from .matching import Pattern, Placement, best_match
 from .noise import Noise
-from .pce import PERIOD
+from .pce import PERIOD, pce
 
 ALIGNED = 9.0
 """The score at which an image is taken to match the images before it: chance is 1 in 700."""
@@ -16,6 +17,7 @@ PEAK = 3.0
 """A frequency this many times as strong as its neighbours belongs to a periodic pattern."""
 BORDER = 4
 """What the filters leave of a scene or a periodic pattern gathers in so many outer pixels."""
+COMPARED = 512
 TINY = 1e-30
 
 
@@ -32,18 +34,21 @@ def enrolment_order(sizes: Sequence[tuple[int, int]]) -> list[int]:
 
 
 def maximum_likelihood(noises: Iterable[Noise]) -> tuple[np.ndarray, int]:
-    """The estimate, and how many images needed a turn or an offset that could only be guessed."""
+    """The estimate, and how many images had no noise, or a turn or an offset that was a guess."""
     noises = iter(noises)
     first = next(noises)
-    total, weights, guessed = first.weighted, first.weights(), 0
+    total, weights, doubtful = first.weighted, first.weights(), int(not first.block_weights.any())
     for noise in noises:
+        if not noise.block_weights.any():
+            doubtful += 1
+            continue
         image = Pattern(noise.weighted)
         match = best_match(image, Pattern(total))
         placement = match.placement
         if match.score < ALIGNED and image.values.shape == total.shape:
             placement = Placement(0, 0, 0)
         elif match.score < ALIGNED:
-            guessed += 1
+            doubtful += 1
         part, addition = placement.overlap(total, image.turned(placement.turns))
         part += addition
         part, addition = placement.overlap(
@@ -52,7 +57,7 @@ def maximum_likelihood(noises: Iterable[Noise]) -> tuple[np.ndarray, int]:
         part += addition
     # Where the images say less than usual, the estimate is drawn towards zero.
     total /= np.maximum(weights, np.median(weights[:, ::BLOCK, ::BLOCK]) + TINY, out=weights)
-    return total, guessed
+    return total, doubtful
 
 
 def prepare(estimate: np.ndarray, clean: bool) -> None:
@@ -61,8 +66,19 @@ def prepare(estimate: np.ndarray, clean: bool) -> None:
         if clean:
             _remove_mean_block(plane)
         _damp_noisy_blocks(plane)
-        _whiten(plane, clean)
+        whiten(plane, clean)
         plane[:BORDER] = plane[-BORDER:] = plane[:, :BORDER] = plane[:, -BORDER:] = 0
+
+
+def highest_mutual_pce(fingerprints: Sequence[np.ndarray]) -> float:
+    """Of the pairs of fingerprints of one size, in the middle `COMPARED` px each way."""
+
+    def middle(values: np.ndarray) -> np.ndarray:
+        top, left = (max(side - COMPARED, 0) // 2 // BLOCK * BLOCK for side in values.shape[1:])
+        return values[:, top : top + COMPARED, left : left + COMPARED]
+
+    pairs = (pair for pair in combinations(fingerprints, 2) if pair[0].shape == pair[1].shape)
+    return max((pce(*map(middle, pair)) for pair in pairs), default=0.0)
 
 
 def _remove_mean_block(plane: np.ndarray) -> None:
@@ -85,7 +101,8 @@ def _damp_noisy_blocks(plane: np.ndarray) -> None:
         plane *= per_pixel(factors * (variances < 4 * usual), *plane.shape)
 
 
-def _whiten(plane: np.ndarray, clean: bool) -> None:
+def whiten(plane: np.ndarray, clean: bool) -> None:
+    """Flatten the spectrum, in place. With `clean`, drop the periodic patterns from it."""
     from scipy import fft
 
     height, width = plane.shape

@@ -16,8 +16,10 @@ from .wavelet import LEAST_VARIANCE, noise_residual
 LEAST_NOISE = 2.0
 """In grey levels. JPEG empties the band in which noise is measured, and a filter that assumes too
 little gives a residual that depends on where a crop begins."""
+WHITE = 0.98
+"""A pixel above this share of the greatest value is saturated."""
 LEAST_NOISY_SHARE = 1 / 8
-"""Of an image's blocks. With fewer it is taken for a drawing, whose residual is its outlines."""
+"""Of an image's blocks. With fewer it is a drawing, or print on white: all outline and no noise."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,12 @@ def encode(image: np.ndarray, levels: int, sigma: float, clean: bool) -> np.ndar
         variances = block_mean_squares(residual, BLOCK)
         deviations = np.sqrt(np.maximum(variances, LEAST_VARIANCE))
         pack(residual, deviations, codes)
-        # Every fourth pixel is enough for a block's intensity.
-        intensities = np.sqrt(block_mean_squares(plane[::4, ::4].astype(np.float32), BLOCK // 4))
-        brightness = intensities / np.iinfo(image.dtype).max
-        precisions = _precisions(variances, block_detail(plane), brightness)
+        # Every fourth pixel is enough for a block's brightness.
+        sparse = plane[::4, ::4].astype(np.float32)
+        intensities = np.sqrt(block_mean_squares(sparse, BLOCK // 4))
+        white = (sparse > WHITE * np.iinfo(image.dtype).max).astype(np.float32)
+        saturated = block_mean_squares(white, BLOCK // 4) > 1 / 8
+        precisions = _precisions(variances, block_detail(plane), saturated)
         scales[:] = intensities * precisions * deviations
         weights[:] = intensities**2 * precisions
     return row
@@ -68,18 +72,17 @@ def remove_row_and_column_means(residual: np.ndarray) -> None:
     residual -= residual.mean(axis=1, keepdims=True)
 
 
-def _precisions(variances: np.ndarray, detail: np.ndarray, brightness: np.ndarray) -> np.ndarray:
+def _precisions(variances: np.ndarray, detail: np.ndarray, saturated: np.ndarray) -> np.ndarray:
     """1 / variance, but less in blocks whose residual is not the sensor's noise.
 
     Saturation and compression take away the PRNU with the noise. Where the image has more detail
-    than its residual, much of the residual is the scene. `brightness` is from 0 to 1.
+    than its residual, much of the residual is the scene.
     """
-    noisy = np.minimum(variances, detail) > LEAST_VARIANCE
+    noisy = (np.minimum(variances, detail) > LEAST_VARIANCE) & ~saturated
     if noisy.mean() < LEAST_NOISY_SHARE:
         return np.zeros_like(variances)
     variances = variances + np.quantile(variances[noisy], 0.25) / 4 + LEAST_VARIANCE
-    unsaturated = (1 - brightness**16).clip(0)
-    return noisy * unsaturated * variances / np.maximum(variances, detail) ** 2
+    return noisy * variances / np.maximum(variances, detail) ** 2
 
 
 def _parts(row: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
