@@ -32,8 +32,6 @@ class Protocol(BaseModel):
         "auroc",
     )
     """Names from `harness.evaluation.metrics`. The first one decides the ranking."""
-    cross_validates: ClassVar[bool] = False
-    """True when each repeat tests every image once, so that `train` may quote its error rate."""
     withholds_classes: ClassVar[bool] = False
     """True when a fold tests classes that its training side lacks."""
     selectable: ClassVar[bool] = True

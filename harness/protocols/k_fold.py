@@ -9,7 +9,6 @@ from harness.protocols.base import Deal, Protocol
 
 class KFold(Protocol):
     kind = "k-fold"
-    cross_validates = True
 
     folds: int = Field(5, ge=2, le=1000)
     """Folds a repeat (k-fold, open-set, verification)."""

@@ -35,8 +35,8 @@ class ModelFacts(NamedTuple):
 class Scale:
     """The validation scores under both hypotheses, as histograms on an axis from 0 to 100."""
 
-    def __init__(self, ratios: Ratios, first: str, second: str, axis: tuple[str, str]) -> None:
-        self.names, self.axis = (first, second), axis
+    def __init__(self, ratios: Ratios, names: tuple[str, str], axis: tuple[str, str]) -> None:
+        self.names, self.axis = names, axis
         self._scores = np.array([ratios.first, ratios.second])
         low, high = self._scores.min(), self._scores.max()
         room = (high - low) / 10 or 1
@@ -58,13 +58,14 @@ def require_writable(path: Path) -> None:
 
 
 def write_attributions(answers: Sequence[Attribution], model: ModelFacts, path: Path) -> None:
-    scale = None
-    if (naming := model.card.validation.naming) and naming.unknown_named:
-        axis = "far from the nearest class", "near it"
-        scale = Scale(naming.ratios, "images of known devices", "images of unknown devices", axis)
-    elif naming:
-        axis = "behind the rival class", "ahead of it"
-        scale = Scale(naming.ratios, "images of a class", "images of its rival", axis)
+    validation, scales = model.card.validation, {}
+    for name, naming in ("usual", validation.naming), ("degraded", validation.degraded):
+        if naming and naming.unknown_named:
+            kinds = "comparisons with an image's own device", "comparisons with another device"
+            scales[name] = Scale(naming.ratios, kinds, ("far from the device", "near it"))
+        elif naming:
+            kinds = "leads of an image's own class", "leads of another class"
+            scales[name] = Scale(naming.ratios, kinds, ("behind its rival", "ahead of it"))
     tally = Counter(answer.verdict for answer in answers)
     _write(
         path,
@@ -73,7 +74,7 @@ def write_attributions(answers: Sequence[Attribution], model: ModelFacts, path: 
         extent=counted(len(answers), "questioned item"),
         tally={word: tally[word] for word in ("named", "unknown", "inconclusive", "refused")},
         statements=about_naming(model.card),
-        scale=scale,
+        scales=scales,
         answers=answers,
     )
 
@@ -81,10 +82,10 @@ def write_attributions(answers: Sequence[Attribution], model: ModelFacts, path: 
 def write_matches(
     images: Sequence[Questioned], matches: Sequence[Match], model: ModelFacts, path: Path
 ) -> None:
-    scale = None
+    scales = {}
     if matching := model.card.validation.matching:
-        axis = "less alike", "more alike"
-        scale = Scale(matching.ratios, "pairs from one device", "pairs from two devices", axis)
+        kinds = "pairs from one device", "pairs from two devices"
+        scales["usual"] = Scale(matching.ratios, kinds, ("less alike", "more alike"))
     ranked = sorted(matches, key=lambda m: np.inf if m.similarity is None else -m.similarity)
     ratios = [each.log10_lr for each in matches if each.log10_lr is not None]
     above = sum(ratio > 0 for ratio in ratios)
@@ -99,7 +100,7 @@ def write_matches(
             "no ratio": len(matches) - len(ratios),
         },
         statements=about_matching(model.card),
-        scale=scale,
+        scales=scales,
         images=images,
         pairs=ranked[:MOST_PAIRS],
         pairs_left_out=max(len(matches) - MOST_PAIRS, 0),

@@ -4,6 +4,7 @@ model.json    what it is, what it was trained on, its validation, and its plain 
 fitted.npz    its arrays; or fitted.pkl, for a plugin whose state is not a dict of arrays
 space.npz     where the classes lie among the method's embeddings
 likeness.npz  measurements of the training images, with which a questioned one is compared
+degraded.npz  the same of their degraded copies, for a method with `augment`
 seen.npy      the SHA-256 of each training image
 code/         the plugin files that it needs, if any
 MLmodel       makes the folder an MLflow model
@@ -32,8 +33,8 @@ from harness.store.validation import Validation
 
 T = TypeVar("T")
 FORMAT = 2
-SPACE, LIKENESS = "space.npz", "likeness.npz"
-DIGESTED = ("model.json", "fitted.npz", "fitted.pkl", SPACE, LIKENESS, "seen.npy")
+SPACE, LIKENESS, DEGRADED = "space.npz", "likeness.npz", "degraded.npz"
+DIGESTED = ("model.json", "fitted.npz", "fitted.pkl", SPACE, LIKENESS, DEGRADED, "seen.npy")
 FORMAT_1 = (
     "The model was saved by an earlier release, without thresholds or likelihood ratios, and only "
     "gives the nearest class. Train it again."

@@ -77,10 +77,12 @@ class Matching(_Record):
     """Pairs from one device whose ratio was not."""
 
 
-class Validation(_Record):
+class Validation(BaseModel):
     own_test: bool = False
     """True when the method names by a `threshold` of its own, and needs nothing else here."""
     naming: Naming | None = None
+    degraded: Naming | None = None
+    """For a method with `augment`: the same on copies that were degraded as in its training."""
     dating: Dating | None = None
     matching: Matching | None = None
     why_no_naming: str = ""

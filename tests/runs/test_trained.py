@@ -40,11 +40,13 @@ def test_too_few_images_give_only_the_nearest_class_here_and_through_mlflow():
 
 
 def test_periods_come_in_order_and_unfair_images_are_refused():
-    small = "sim-ageing:periods=3,people=4,height=220,width=210"
+    small = "sim-ageing:periods=3,people=9,height=220,width=210"
     command("simulate", small, "--out", "scans")
-    train("--data", small, "--method", "defect-likelihood")
+    train("--data", small, "--method", "defect-likelihood", "--folds", 2, "--jobs", 1)
     shuffled = [f"scans/{year}/person01/1.png" for year in (2003, 2001, 2002)]
-    assert [row["path"] for row in rows("predict", "model", *shuffled)] == sorted(shuffled)
+    found = rows("predict", "model", *shuffled)
+    assert [row["path"] for row in found] == sorted(shuffled)
+    assert all(row["earliest"] <= Path(row["path"]).parts[1] <= row["latest"] for row in found)
     pixels = np.asarray(Image.open(shuffled[0]))
     save(Path("odd/narrow.png"), pixels[:, 1:].copy())
     save(Path("odd/deep.png"), pixels * np.uint16(256))
@@ -102,3 +104,16 @@ def test_a_model_is_saved_through_a_link_and_its_damage_is_named():
     Path("model/seen.npy").write_bytes(Path("model/seen.npy").read_bytes()[:150])
     done = command("predict", "model", "scans")
     assert (done.code, "seen.npy is damaged" in done.err) == (2, True)
+
+
+def test_two_devices_are_named_and_the_model_says_what_it_cannot_measure():
+    configuration = ("--data", write_images("scans", groups=10), *TILES, "--plugin", DEBUG)
+    train(*configuration, "--method", "debug", "--folds", 2, "--jobs", 1)
+    new = write_images("new", classes=("a", "b", "c"), groups=3, seed=1), "--plugin", DEBUG
+    found = rows("predict", "model", *new)
+    assert {(Path(row["path"]).parts[1], row["label"]) for row in found if row["label"]} == {
+        ("a", "a"), ("b", "b"),
+    }  # fmt: skip
+    assert "how often a third device gets a name is not" in command("predict", "model", *new).out
+    assert {row["log10_lr"] for row in rows("match", "model", *new)} == {None}
+    assert "needs four devices" in command("match", "model", *new).out

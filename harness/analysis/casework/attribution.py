@@ -14,6 +14,7 @@ from harness.evaluation.embedding import EmbeddingSpace
 from harness.store.models import Card
 from harness.store.validation import Naming
 
+DEGRADED = "It is like the degraded training copies, so their rates apply."
 SEEN = "It is one of the training images, for which no rate or ratio holds."
 
 
@@ -34,7 +35,7 @@ def attribute(image: Questioned, card: Card, space: EmbeddingSpace | None) -> At
     answer = Attribution(image, "inconclusive", image.unlike or tie, [] if tie else ranked)
     if image.unlike:
         return answer
-    if validation.dating:
+    if validation.dating and not image.degraded:
         [first], [last] = period_range(scores, validation.dating.slack)
         answer = replace(answer, periods=(card.classes[first], card.classes[last]))
     if tie:
@@ -42,11 +43,13 @@ def attribute(image: Questioned, card: Card, space: EmbeddingSpace | None) -> At
     if image.threshold is not None:
         verdict, reason = _by_own_test(ranked, image.threshold)
         answer = replace(answer, verdict=verdict, reason=reason)
-    elif validation.naming:
+    elif naming := validation.degraded if image.degraded else validation.naming:
         distance = np.full(1, np.nan)
         if space and image.vector is not None:
             distance = space.distances(image.vector[None])[:, image.scores.argmax()]
-        answer = _by_validation(answer, validation.naming, margins(scores), distance)
+        answer = _by_validation(answer, naming, margins(scores), distance)
+        if image.degraded:
+            answer = replace(answer, reason=f"{answer.reason} {DEGRADED}")
     else:
         return replace(answer, reason=validation.why_no_naming)
     if image.seen_in_training:

@@ -6,6 +6,7 @@ the training images lie from those of other groups. The file's header is compare
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from harness.analysis.casework.measures import ASPECTS, measure, shows_jpeg
 from harness.core.digest import rng_of
 from harness.data.decode import probe
 from harness.data.header import Header
-from harness.patches.degrade import grey_level
+from harness.patches.degrade import Degradation, Jpeg, grey_level
 from harness.planning.dataset import LoadedDataset
 
 BLANK = "It is blank: it has no detail and no noise in which a device could leave a trace."
@@ -81,20 +82,27 @@ class Likeness:
         return f"It is unlike the training images in {listed}." if found else ""
 
 
-def survey_training(data: LoadedDataset, seed: int) -> tuple[Likeness, np.ndarray]:
-    """Also gives each image's chance of being called unlike, judged by other groups' images."""
+def survey_training(
+    data: LoadedDataset, seed: int, degradations: Sequence[Degradation] = ()
+) -> tuple[Likeness, np.ndarray]:
+    """Also gives each image's chance of being called unlike, judged by other groups' images.
+
+    With `degradations`, the images are degraded by each in turn.
+    """
     pack, catalogue = data.pixels.pack, data.catalogue
     count = min(audited_count(pack), MOST_IMAGES)
     images = choose_images(catalogue.labels, catalogue.groups, count, rng_of(seed, "likeness"))
     labels, groups = catalogue.labels[images], catalogue.groups[images]
     level = float(np.median([grey_level(pack.image(index)) for index in images]))
-    measured = np.array([measure(pack.image(index), level) for index in images])
+    altered = zip(cycle(degradations or [np.asarray]), map(pack.image, images))
+    measured = np.array([measure(alter(image), level) for alter, image in altered])
     headers = _headers(data, images)
     tables = np.array([header.jpeg_tables if header else "" for header in headers])
     novel = [_novel(tables, units) for units in (groups, labels)]
     expected = np.array([each.mean() <= 1 - USUAL_SHARE for each in novel])
     # Lossless files may have been cut from JPEGs, whose originals are then like them.
-    if not any(tables) and shows_jpeg(measured).mean() > 1 - USUAL_SHARE:
+    from_jpeg = not any(tables) and shows_jpeg(measured).mean() > 1 - USUAL_SHARE
+    if from_jpeg or any(isinstance(each, Jpeg) for each in degradations):
         expected[:] = False
     rejected = np.array([is_blank(pack.image(index)) for index in images]) | novel[0] & expected[0]
     parts = np.unique(groups, return_inverse=True)[1] % PARTS

@@ -11,12 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from harness.analysis.audit.measures import BLOCK, band_weights, dct_matrix, excerpt
 
 ASPECTS = {"compression": slice(0, 3), "resolution": slice(3, 5), "content": slice(5, 10)}
+"""The columns of each."""
 GRID_WINDOWS = 300
 UNCOMPRESSED = np.array([0.003, 0.015, 0.06])
 """What `_jpeg_grid` typically finds in an image that was never compressed."""
 COMPRESSION_TOLERANCE = 0.35
-BANDS = (0.1, 0.25), (0.25, 0.4), (0.53, 1)
-"""In cycles a pixel."""
 WINDOW, STEP = 16, 9
 """The step is odd, so that the windows meet a JPEG's grid at every offset."""
 
@@ -24,17 +23,17 @@ WINDOW, STEP = 16, 9
 def measure(image: np.ndarray, level: float) -> np.ndarray:
     """`level` is the size of one grey level of 255."""
     part = excerpt(image).astype(np.float32) / np.float32(level)
-    bands = _busy_bands(part)
+    detail, fall = _spectrum(part)
     dark, *light = np.quantile(part[::2, ::2], [0.02, 0.5, 0.9])
     return np.array(
         [
             *np.log(_jpeg_grid(part) + UNCOMPRESSED) / COMPRESSION_TOLERANCE,
-            np.median(bands[:, 2] - bands[:, 1]) / 0.15,
+            fall / 0.2,
             _repeated_lines(part) / 0.01,
             dark / 80,
             *np.divide(light, 40),
             np.log(part.std() + 2) / 0.5,
-            np.log(np.exp(bands[:, 0]).mean() + 4),
+            np.log(detail + 4),
         ]
     )
 
@@ -70,10 +69,11 @@ def _jpeg_grid(part: np.ndarray) -> np.ndarray:
     return np.array([*single, small.max() - np.median(small)])
 
 
-def _busy_bands(part: np.ndarray) -> np.ndarray:
-    """The log power of coarse, middle and the finest detail in the busiest third of the windows.
+def _spectrum(part: np.ndarray) -> tuple[float, float]:
+    """The power of coarse detail where there is most, and how the noise floor falls off.
 
-    Resampling by any factor weakens the finest, and a higher resolution does too.
+    The floor runs under the peaks of text and halftone, and is nearly level in an untouched scan.
+    Resampling by any factor lowers it at the highest frequencies.
     """
     from scipy.fft import rfft2
 
@@ -83,9 +83,13 @@ def _busy_bands(part: np.ndarray) -> np.ndarray:
     taper = np.outer(taper, taper) / (taper @ taper)
     power = np.abs(rfft2((windows - windows.mean(axis=(1, 2), keepdims=True)) * taper)) ** 2
     cycles = np.hypot(np.fft.fftfreq(WINDOW)[:, None], np.fft.rfftfreq(WINDOW))
-    members = [(low < cycles) & (cycles <= high) for low, high in BANDS]
-    bands = np.log(np.column_stack([power[:, each].mean(axis=1) for each in members]) + 0.1)
-    return bands[np.argsort(-bands[:, 0], kind="stable")[: len(bands) // 3 + 1]]
+    coarse = power[:, (cycles > 0.1) & (cycles <= 0.25)].mean(axis=1)
+    # Where a window holds little more than rounding error, resampling changes nothing.
+    spectrum = np.log(power[coarse >= min(0.9, coarse.max())] + 0.1).mean(axis=0)
+    floor = np.quantile(spectrum[(cycles > 0.25) & (cycles <= 0.42)], 0.2)
+    return coarse[coarse >= np.quantile(coarse, 2 / 3)].mean(), spectrum[
+        cycles > 0.6
+    ].mean() - floor
 
 
 def _repeated_lines(part: np.ndarray) -> float:

@@ -14,10 +14,13 @@ from harness.analysis.casework.rates import basis_of, rate_of, ratios_of
 from harness.core.records import Catalogue, Fold, Result
 from harness.evaluation.decision import TIE, decide
 from harness.evaluation.likelihood_ratio import Calibration, Support
+from harness.evaluation.pairs import pair_weights
 from harness.store.validation import Naming, Rate, Thresholds
 
 WRONG_SHARE = 0.01
 """The lead must be so large that at most this share of the names is wrong."""
+WRONG_COST = 10
+"""Nor is it lowered where that gains fewer than this many names for each wrong one."""
 FAR_SHARE = 0.05
 """Of a known class's images, this share lies too far from it to be named."""
 FEWEST_NAMED = 10
@@ -33,31 +36,41 @@ class Trials(NamedTuple):
     groups: np.ndarray
     known: np.ndarray
     """Whether the fold was trained on the image's class."""
-    right: np.ndarray
+    nearest: np.ndarray
     margin: np.ndarray
-    distance: np.ndarray
-    """From the class that scored highest. NaN where the folds hold no distances."""
+    distances: np.ndarray
+    """From each class: infinite for a withheld one, and NaN where the folds hold no distances."""
 
     @classmethod
     def of(cls, folds: Sequence[Fold], catalogue: Catalogue) -> Self:
         parts = []
-        for number, fold in enumerate(folds):
+        numbers = sorted({(fold.repeat, fold.fold) for fold in folds})
+        for fold in folds:
             images, rows = fold.tested, np.arange(len(fold.tested))
-            labels, nearest = catalogue.labels[images], fold.scores.argmax(axis=1)
+            labels = catalogue.labels[images]
             distances = fold.arrays.get("distances", np.full(fold.scores.shape, np.nan))
             parts.append(
                 cls(
-                    folds=np.full(len(images), number),
+                    folds=np.full(len(images), numbers.index((fold.repeat, fold.fold))),
                     images=images,
                     labels=labels,
                     groups=catalogue.groups[images],
                     known=np.isfinite(fold.scores[rows, labels]),
-                    right=nearest == labels,
+                    nearest=fold.scores.argmax(axis=1),
                     margin=margins(fold.scores),
-                    distance=distances[rows, nearest].astype(np.float64),
+                    distances=distances.astype(np.float64),
                 )
             )
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def right(self) -> np.ndarray:
+        return self.nearest == self.labels
+
+    @property
+    def distance(self) -> np.ndarray:
+        """From the class that scored highest."""
+        return self.distances[np.arange(len(self.nearest)), self.nearest]
 
     def where(self, kept: np.ndarray) -> Self:
         return self._make(column[kept] for column in self)
@@ -85,30 +98,44 @@ def calibrate_naming(result: Result, unlike: np.ndarray) -> Naming:
     rates are not measured on the scores that chose the thresholds.
     """
     trials = Trials.of(result.folds, result.catalogue)
-    named = np.zeros(len(trials.images))
-    for number in range(len(result.folds)):
+    thresholds, named = _thresholds(trials), np.zeros(len(trials.images), bool)
+    for number in np.unique(trials.folds):
         own = trials.folds == number
         related = np.isin(trials.groups, trials.groups[own])
         related |= ~trials.known & np.isin(trials.labels, trials.labels[own & ~trials.known])
-        thresholds = _thresholds(trials.where(~related))
-        named[own] = is_named(thresholds, trials.margin[own], trials.distance[own])
-    known, labels, groups = trials.known, trials.labels, trials.groups
-    classes = len(result.catalogue.classes)
+        others = _thresholds(trials.where(~related))
+        named[own] = is_named(others, trials.margin[own], trials.distance[own])
+    if thresholds.margin is None:
+        named[:] = False
+    rates = _rates(trials, named, unlike)
+    # The model's own thresholds differ from the folds', so the intervals also span their rates.
+    fitted = _rates(trials, is_named(thresholds, trials.margin, trials.distance), unlike)
+    for name, rate in rates.items():
+        low, high = min(rate.low, fitted[name].low), max(rate.high, fitted[name].high)
+        rates[name] = Rate(value=rate.value, low=low, high=high)
     trained = min(int(np.isfinite(fold.scores[0]).sum()) for fold in result.folds)
-    unknown_named = None
-    if not known.all():
-        # The likeness of a withheld device is not credited: its own images are in the reference.
-        unknown_named = rate_of(named[~known], labels[~known], labels[~known], groups[~known])
-    named *= 1 - unlike[trials.images]
-    wrong = rate_of((named * ~trials.right)[known], labels[known], groups[known])
     return Naming(
         basis=basis_of(result, trials.images),
-        thresholds=_thresholds(trials),
-        wrong=_scaled(wrong, (classes - 1) / (trained - 1)),
-        missed=rate_of(1 - named[known], labels[known], groups[known]),
-        unknown_named=unknown_named,
+        thresholds=thresholds,
+        wrong=_scaled(rates["wrong"], (len(result.catalogue.classes) - 1) / (trained - 1)),
+        missed=rates["missed"],
+        unknown_named=rates.get("unknown_named"),
         ratios=ratios_of(_calibration(trials), *_evidence(trials)),
     )
+
+
+def _rates(trials: Trials, named: np.ndarray, unlike: np.ndarray) -> dict[str, Rate]:
+    known, strangers = trials.where(trials.known), trials.where(~trials.known)
+    given = named[trials.known] * (1 - unlike[known.images])
+    rates = {
+        name: rate_of(events, known.labels, known.groups, folds=known.folds)
+        for name, events in (("wrong", given * ~known.right), ("missed", 1 - given))
+    }
+    if strangers.images.size:
+        # No credit for `unlike`: the withheld device's own images were among those compared with.
+        units = strangers.labels, strangers.groups
+        rates["unknown_named"] = rate_of(named[~trials.known], strangers.labels, *units)
+    return rates
 
 
 def _thresholds(trials: Trials) -> Thresholds:
@@ -132,11 +159,12 @@ def _least_margin(known: Trials) -> float | None:
     reliable = np.flatnonzero((wrong <= WRONG_SHARE * counts) & (leads[:-1] > leads[1:]))
     if not reliable.size:
         return None
-    named = known.where(order[: reliable[-1] + 1])
+    last = reliable[(counts - WRONG_COST * wrong)[reliable].argmax()]
+    named = known.where(order[: last + 1])
     if np.unique([named.labels, named.groups], axis=1).shape[1] < FEWEST_NAMED:
         return None
     # Halfway to the next lead, which is that of a mistake, or 0 if there was none.
-    return float(leads[reliable[-1] :][:2].mean())
+    return float(leads[last : last + 2].mean())
 
 
 def _evidence(trials: Trials) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -146,16 +174,27 @@ def _evidence(trials: Trials) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scores = np.concatenate([trials.margin, -trials.margin])
         first = np.concatenate([trials.right, ~trials.right])
         return scores, first, np.tile(1 / np.bincount(trials.labels)[trials.labels], 2)
-    used = trials.where(trials.right | ~trials.known)
-    kinds = 2 * used.labels + used.known
-    return -used.distance, used.known, 1 / np.bincount(kinds)[kinds]
+    # An image of a known device counts for its own class, and one of a withheld device for each.
+    own = trials.labels[:, None] == np.arange(trials.distances.shape[1])
+    rows, classes = np.nonzero(own & trials.known[:, None] | _strangers(trials))
+    weights = pair_weights(trials.labels[rows], classes)
+    return -trials.distances[rows, classes], trials.known[rows], weights
+
+
+def _strangers(trials: Trials) -> np.ndarray:
+    """(trials, classes): true for an image of a withheld device and a class of its fold."""
+    return ~trials.known[:, None] & np.isfinite(trials.distances)
 
 
 def _calibration(trials: Trials) -> Calibration:
-    groups = len(np.unique(trials.groups[trials.known]))
-    devices = len(np.unique(trials.labels[~trials.known]))
+    """A false match is a property of two devices, so their pairs limit the ratio, as groups do."""
+    same = different = len(np.unique(trials.groups[trials.known]))
+    if not trials.known.all():
+        rows, classes = np.nonzero(_strangers(trials))
+        pairs = np.unique(np.sort([trials.labels[rows], classes], axis=0), axis=1).shape[1]
+        different = min(pairs, len(np.unique(trials.groups[rows])))
     scores, first, weights = _evidence(trials)
-    return Calibration.fit(scores, first, Support(groups, devices or groups), weights)
+    return Calibration.fit(scores, first, Support(same, different), weights)
 
 
 def _scaled(rate: Rate, factor: float) -> Rate:

@@ -12,13 +12,15 @@ from harness.store.validation import Basis, Rate, Ratios
 QUANTILES = (np.arange(200) + 0.5) / 200
 
 
-def rate_of(events: np.ndarray, labels: np.ndarray, *units: np.ndarray) -> Rate:
+def rate_of(
+    events: np.ndarray, labels: np.ndarray, *units: np.ndarray, folds: np.ndarray | None = None
+) -> Rate:
     """The share of trials with the event, each label weighted equally.
 
     Each of `units` divides the trials into independent ones, such as groups or devices. The
-    interval spans those of all of them.
+    interval spans those of all of them. With `folds`, it also allows for how their fits differ.
     """
-    intervals = [balanced_accuracy_interval(events, labels, each) for each in units]
+    intervals = [balanced_accuracy_interval(events, labels, each, folds) for each in units]
     low, high = min(each.low for each in intervals), max(each.high for each in intervals)
     return Rate(value=intervals[0].mean, low=low, high=high)
 

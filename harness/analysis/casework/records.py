@@ -24,6 +24,8 @@ class Questioned:
     """False for a file such as a note, which nobody meant to be judged."""
     unlike: str = ""
     """How it differs from the training images, where the model's validation does not cover it."""
+    degraded: bool = False
+    """True when it is like only the degraded copies that the method was also trained on."""
     pixel_hash: bytes = b""
     seen_in_training: bool = False
     patches: int = 0

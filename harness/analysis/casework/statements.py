@@ -7,6 +7,10 @@ from harness.core.text import counted
 from harness.store.models import Card
 from harness.store.validation import Basis, Dating, Naming, Ratios
 
+CONFUSED = (
+    "The model names nothing: in validation it confused the classes too often, even where it was "
+    "surest. Choose a better method with `harness run`, or add images."
+)
 CONDITIONS = (
     "All this holds only for images that were captured, processed and saved as the training images "
     "were, with like content, and whose page or scene is not among them. Images that visibly "
@@ -40,12 +44,26 @@ def about_naming(card: Card) -> list[Statement]:
         ),
         _unknown_sources(naming, card.ordered),
     ]
+    if naming.thresholds.margin is None:
+        statements = [Statement(CONFUSED, warning=True)]
+    if degraded := validation.degraded:
+        unknown = degraded.unknown_named
+        strangers = (
+            f" Of those from a withheld device, {percent(unknown)} got a name." if unknown else ""
+        )
+        statements.append(
+            Statement(
+                f"Of copies that were degraded as in training, {percent(degraded.wrong)} got a "
+                f"wrong name, and {percent(degraded.missed)} got none.{strangers}"
+            )
+        )
     if validation.dating:
         statements.append(_ranges(validation.dating))
     if naming.unknown_named:
         hypotheses = (
-            "that the nearest known device made the image, and that a device made it which the "
-            "model does not know, and which is like those that it does"
+            "that the nearest known device made the image, and that some device made it which the "
+            "model does not know, drawn from those like the known ones. It is too high where the "
+            "alternative is another device of the same model"
         )
     else:
         hypotheses = (
@@ -117,9 +135,9 @@ def _ranges(dating: Dating) -> Statement:
 
 def _basis(basis: Basis, card: Card, sources: str) -> Statement:
     return Statement(
-        f"These rates are from {counted(basis.images, 'image')} of {card.dataset} in "
-        f"{counted(basis.groups, 'group')} and {sources} ({basis.protocol}). Each image was judged "
-        "by a fit and by thresholds from other folds, and the classes count equally."
+        f"These rates rest on {counted(basis.images, 'image')} of {card.dataset} in "
+        f"{counted(basis.groups, 'group')}, from {sources} ({basis.protocol}). Each image was "
+        "judged by a fit and by thresholds from other folds, and the classes count equally."
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
 from harness.commands.casework.match import match as match_images
 from harness.commands.casework.model import SavedModel
@@ -55,11 +56,14 @@ def train(
         card = train_model(request, resources, Path(out), console, dry_run=dry_run)
     except TrainingFailed as error:
         raise FoldsFailed([str(error)], results()) from None
-    found = card.validation if card else None
-    parts = [found.naming, found.dating, found.matching] if found else []
-    rates = [(name, rate) for part in parts for name, rate in part or () if isinstance(rate, Rate)]
-    rows = [{"rate": name, **dict(rate)} for name, rate in rates]
-    return pd.DataFrame(rows, columns=["rate", *Rate.model_fields])
+    rows = [
+        {"validation": kind, "rate": name, **dict(rate)}
+        for kind, part in (card.validation if card else ())
+        if isinstance(part, BaseModel)
+        for name, rate in part
+        if isinstance(rate, Rate)
+    ]
+    return pd.DataFrame(rows, columns=["validation", "rate", *Rate.model_fields])
 
 
 def predict(

@@ -37,7 +37,7 @@ def match(
     usable: list[int] = []
 
     def planes() -> Iterator[np.ndarray]:
-        for image, grey in read_questioned(files, model, thumbnails=bool(report), any_device=True):
+        for image, grey in read_questioned(files, model, thumbnails=bool(report), for_pairs=True):
             if grey is not None and not image.unlike and model.card.validation.matching:
                 usable.append(len(images))
                 yield grey

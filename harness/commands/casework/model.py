@@ -46,9 +46,12 @@ class SavedModel:
         self._seen = models.load_seen(folder)
         self.space: EmbeddingSpace | None = None
         self._likeness: Likeness | None = None
+        self._degraded: Likeness | None = None
         if self.card.validation.naming or self.card.validation.matching:
             self.space = models.load_arrays(folder, models.SPACE, EmbeddingSpace)
             self._likeness = models.load_arrays(folder, models.LIKENESS, Likeness)
+        if self.card.validation.degraded:
+            self._degraded = models.load_arrays(folder, models.DEGRADED, Likeness)
 
     def description(self) -> ModelFacts:
         digest = models.model_digest(self.folder)
@@ -56,9 +59,12 @@ class SavedModel:
         return ModelFacts(str(self.folder), digest, self.card, self.method.score_meaning, versions)
 
     def examine(
-        self, image: Questioned, pixels: np.ndarray, grey: np.ndarray, *, any_device: bool
+        self, image: Questioned, pixels: np.ndarray, grey: np.ndarray, *, for_pairs: bool
     ) -> None:
-        """Fill in what the model finds in the pixels. Raises `Inapplicable` to refuse them."""
+        """Fill in what the model finds in the pixels. Raises `Inapplicable` to refuse them.
+
+        Pairs may come from any device, and were validated on undegraded images only.
+        """
         card, method = self.card, self.method
         image.pixel_hash = pixel_hash(grey)
         image.seen_in_training = image.pixel_hash in self._seen
@@ -80,7 +86,11 @@ class SavedModel:
         if card.validation.own_test:
             image.threshold = method.threshold(self.fitted, samples)
         if self._likeness and image.header:
-            image.unlike = self._likeness.difference(grey, image.header, any_device=any_device)
+            image.unlike = self._likeness.difference(grey, image.header, any_device=for_pairs)
+            if image.unlike and self._degraded and not for_pairs:
+                image.degraded = not self._degraded.difference(grey, image.header, any_device=False)
+            if image.degraded:
+                image.unlike = ""
             if not image.unlike:
                 _, [image.vector] = embed_images(method, self.fitted, samples, owners, self.context)
 

@@ -18,7 +18,7 @@ def predict(
     if report:
         require_writable(report)
     images = read_questioned(
-        questioned_files(paths), model, thumbnails=bool(report), any_device=False
+        questioned_files(paths), model, thumbnails=bool(report), for_pairs=False
     )
     answers = [attribute(image, model.card, model.space) for image, _ in images]
     if model.card.ordered:

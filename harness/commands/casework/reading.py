@@ -49,7 +49,7 @@ def questioned_files(paths: Sequence[Path]) -> list[QuestionedFile]:
 
 
 def read_questioned(
-    files: Sequence[QuestionedFile], model: SavedModel, *, thumbnails: bool, any_device: bool
+    files: Sequence[QuestionedFile], model: SavedModel, *, thumbnails: bool, for_pairs: bool
 ) -> Iterator[tuple[Questioned, np.ndarray | None]]:
     """Each page as the model sees it, with its grey pixels unless it was refused."""
     for file in files:
@@ -67,7 +67,7 @@ def read_questioned(
                 grey = read_image(file.path, "grey", page) if pixels.ndim == 3 else pixels
                 if thumbnails:
                     image.thumbnail = _thumbnail(grey)
-                model.examine(image, pixels, grey, any_device=any_device)
+                model.examine(image, pixels, grey, for_pairs=for_pairs)
             except InputError as error:
                 image.refusal = _sentence(error, file.path)
             yield image, None if image.refusal else grey

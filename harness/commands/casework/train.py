@@ -11,13 +11,12 @@ import numpy as np
 import yaml
 from rich.console import Console
 
-from harness.analysis.casework.likeness import survey_training
 from harness.commands.casework.validating import (
     NO_RATIOS,
     ValidationPlan,
     audit_of,
+    calibrate,
     plan_validation,
-    validation_of,
 )
 from harness.commands.publishing import deliver
 from harness.commands.resources import Resources
@@ -30,9 +29,11 @@ from harness.core.text import counted, duration
 from harness.evaluation.embedding import fit_space
 from harness.evaluation.fold import Job, Trial
 from harness.planning.configuration import Configuration
+from harness.planning.estimates import slowness
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
 from harness.planning.schedule import Schedule
+from harness.planning.summary import START_SECONDS
 from harness.registry.plugin_file import PREFIX
 from harness.registry.shipping import Shipped, file_of
 from harness.store import models
@@ -87,18 +88,12 @@ def train(
         folder = Path(cleanup.enter_context(TemporaryDirectory(prefix=SCRATCH, dir=target)))
         with console.status("Training"):
             card = _fitted(subject, pool, folder, timeout)
-        validation = card.validation
-        if not validation.own_test:
+        if not card.validation.own_test:
             plan = plan or planned()
             _run_folds(plan, store, pool, console, timeout)
-            unlike = np.zeros(0)
             with console.status("Calibrating"):
-                if plan.configurations:
-                    likeness, unlike = survey_training(subject.data, subject.setup.seed)
-                    models.save_arrays(folder, models.LIKENESS, likeness.arrays())
-                validation = validation_of(plan, store, unlike)
-        audit = audit_of(subject.setup, store.current())
-        card.validation = validation.model_copy(update={"audit": audit})
+                card.validation = calibrate(plan, store, folder)
+        card.validation.audit = audit_of(subject.setup, store.current())
         models.save_card(folder, card)
         np.save(folder / "seen.npy", subject.data.pixels.hashes)
         (folder / "MLmodel").write_text(yaml.safe_dump(MLMODEL))
@@ -120,9 +115,13 @@ def _everything(catalogue: Catalogue, seed: int) -> list[Split]:
 
 def _cost(subject: Configuration, plan: ValidationPlan, store: Store, pool: LocalPool) -> str:
     catalogue, schedule = subject.data.catalogue, Schedule(plan.configurations, store, pool)
-    seconds = schedule.estimates.fold(subject) + schedule.estimates.run(schedule.remaining())
-    if not schedule.unfinished.total():
-        seconds += subject.cost.once_seconds
+    estimates = schedule.estimates
+    estimates.time_networks(schedule.remaining())
+    seconds = slowness() * START_SECONDS + estimates.fold(subject)
+    if schedule.unfinished.total():
+        seconds += estimates.run(schedule.remaining())
+    else:
+        seconds += slowness() * subject.cost.once_seconds
     lines = [
         f"{subject.setup.title}: one fit on all {counted(len(catalogue.names), 'image')} in "
         f"{counted(len(catalogue.group_names), 'group')} ({subject.setup.grouping})."

@@ -1,21 +1,26 @@
 """Which folds a model's validation needs, and what follows from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from harness.analysis.audit.verdict import overall_of
 from harness.analysis.casework.dating import calibrate_dating
+from harness.analysis.casework.likeness import survey_training
 from harness.analysis.casework.matching import calibrate_matching
 from harness.analysis.casework.naming import calibrate_naming
 from harness.core.errors import InputError
 from harness.core.records import Catalogue, Result, Setup, Split
 from harness.evaluation.fold import Job
+from harness.patches.degrade import augmentations
 from harness.planning.configuration import Configuration
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
 from harness.protocols import protocols
+from harness.store import models
 from harness.store.results import Store
 from harness.store.validation import Validation
 from harness.workers.local import LocalPool
@@ -48,11 +53,11 @@ def plan_validation(
     if obstacle := _obstacle(catalogue, request):
         return ValidationPlan(None, None, f"{NO_NAMES}: {obstacle}", f"{NO_RATIOS}: {obstacle}")
 
-    def planned(kind: str) -> Configuration | str:
+    def planned(kind: str, degrade: Sequence[str] = ()) -> Configuration | str:
         """With as many folds as the groups allow, unless the user chose. Else, why not."""
         repeats, cause = request.repeats or 1, ""
         for folds in [request.folds] if request.folds else range(USUAL_FOLDS, 1, -1):
-            asked = replace(request, protocol=kind, folds=folds, repeats=repeats)
+            asked = replace(request, protocol=kind, folds=folds, repeats=repeats, degrade=degrade)
             protocol = asked.amended_grid()[0].chosen_protocol()
             try:
                 protocol.splits(catalogue, subject.setup.seed)
@@ -63,7 +68,8 @@ def plan_validation(
         return cause
 
     devices = 0 if catalogue.ordered else len(catalogue.classes)
-    naming = planned("open-set" if devices >= LEAST_DEVICES["open-set"] else "k-fold")
+    copies = [str(each) for each in augmentations(subject.method.load().augmented_with())]
+    naming = planned("open-set" if devices >= LEAST_DEVICES["open-set"] else "k-fold", copies)
     if isinstance(naming, str):
         plan = ValidationPlan(why_no_naming=f"{NO_NAMES}. {naming}")
     elif protocols()[naming.setup.protocol.kind].withholds_classes or _reads_age(subject):
@@ -80,21 +86,33 @@ def plan_validation(
     return replace(plan, matching=matching)
 
 
-def validation_of(plan: ValidationPlan, store: Store, unlike: np.ndarray) -> Validation:
-    """Once the plan's folds are stored. `unlike` is as `calibrate_naming` takes it."""
-    naming, matching = (
-        store.result(each.setup.key).first(each.setup.protocol.repeats) if each else None
-        for each in (plan.naming, plan.matching)
-    )
-    if naming and plan.naming and _reads_age(plan.naming):
-        naming = replace(naming, folds=tuple(replace(fold, arrays={}) for fold in naming.folds))
-    return Validation(
-        naming=calibrate_naming(naming, unlike) if naming else None,
-        dating=calibrate_dating(naming) if naming and naming.catalogue.ordered else None,
-        matching=calibrate_matching(matching) if matching else None,
-        why_no_naming=plan.why_no_naming,
-        why_no_matching=plan.why_no_matching,
-    )
+def calibrate(plan: ValidationPlan, store: Store, folder: Path) -> Validation:
+    """Once the plan's folds are stored. The training images' measures are saved in `folder`."""
+    found = Validation(why_no_naming=plan.why_no_naming, why_no_matching=plan.why_no_matching)
+    if not plan.configurations:
+        return found
+    subject = plan.configurations[0]
+    likeness, unlike = survey_training(subject.data, subject.setup.seed)
+    models.save_arrays(folder, models.LIKENESS, likeness.arrays())
+    if plan.matching:
+        found.matching = calibrate_matching(_result(plan.matching, store))
+    if plan.naming is None:
+        return found
+    result = _result(plan.naming, store)
+    found.naming = calibrate_naming(result, unlike)
+    if result.catalogue.ordered:
+        found.dating = calibrate_dating(result)
+    if copies := augmentations(subject.method.load().augmented_with()):
+        likeness, unlike = survey_training(subject.data, subject.setup.seed, copies)
+        models.save_arrays(folder, models.DEGRADED, likeness.arrays())
+        asked = [each for each in result.conditions() if each.condition in plan.naming.conditions]
+        folds = tuple(fold for each in asked for fold in each.folds)
+        found.degraded = calibrate_naming(replace(result, folds=folds), unlike)
+    return found
+
+
+def _result(planned: Configuration, store: Store) -> Result:
+    return store.result(planned.setup.key).first(planned.setup.protocol.repeats)
 
 
 def audit_of(subject: Setup, results: list[Result]) -> tuple[str, str] | None:
