@@ -1,6 +1,7 @@
 """Simulated embeddings of devices, run through the real protocols that withhold devices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from harness.core.method import Context, Method, Training
 from harness.core.records import Catalogue, Fold, Part, Result, Setup
 from harness.core.samples import Samples
+from harness.evaluation.embedding import EmbeddingSpace
+from harness.evaluation.likelihood_ratio import Calibration
 from harness.evaluation.withheld import WithheldScorer
 from harness.protocols import Protocol
 
@@ -61,20 +64,36 @@ class Devices:
             preview_shape=(8, 8),
         )
 
-    def vectors(self, catalogue: Catalogue, rng: np.random.Generator) -> np.ndarray:
-        """New devices and new pages. Some devices leave a stronger trace than others."""
+    def vectors(self, catalogue: Catalogue, seed: int, draw: int = 0) -> np.ndarray:
+        """`seed` decides the devices and the pages, and `draw` only the noise."""
+        rng = np.random.default_rng(seed)
         traces = rng.normal(size=(self.devices, DIMENSIONS))
+        # Some devices leave a stronger trace than others.
         traces *= rng.lognormal(0, 0.3, (self.devices, 1))
         for first in range(0, 2 * self.twins, 2):
             traces[first + 1] = traces[first] + 0.2 * traces[first + 1]
         content = rng.normal(size=(len(catalogue.group_names), DIMENSIONS))
-        noise = rng.normal(size=(len(catalogue.labels), DIMENSIONS))
         signal = self.trace * traces[catalogue.labels] + self.content * content[catalogue.groups]
-        return signal + noise
+        return np.random.default_rng([seed, draw, 1]).normal(signal)
+
+
+class Uncalibrated(WithheldScorer):
+    """Leaves out the inner splits. They take most of the time, and change no AUROC or EER."""
+
+    _calibration = Calibration(0.0, 0.0, 0.0, 0.0)
+
+    @cached_property
+    def _space(self) -> EmbeddingSpace:
+        return EmbeddingSpace.fit(*self._training[:2])
 
 
 def run(
-    catalogue: Catalogue, vectors: np.ndarray, protocol: Protocol, name: str = "a", seed: int = 0
+    catalogue: Catalogue,
+    vectors: np.ndarray,
+    protocol: Protocol,
+    name: str = "a",
+    seed: int = 0,
+    scoring: type[WithheldScorer] = WithheldScorer,
 ) -> Result:
     method, context, samples = NearestMean(), Context(seed), Samples.of(vectors[:, None])
     labels, groups, folds = catalogue.labels, catalogue.groups, []
@@ -84,7 +103,7 @@ def run(
         fitted = method.fit(train, context)
         scores = np.full((len(split.test), len(catalogue.classes)), -np.inf)
         scores[:, known] = method.score(fitted, samples[split.test], context)
-        scorer = WithheldScorer(method, fitted, train, context, known)
+        scorer = scoring(method, fitted, train, context, known)
         folds.append(
             Fold(
                 repeat=split.repeat,

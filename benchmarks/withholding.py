@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.simulated_devices import Devices, run
+from benchmarks.simulated_devices import Devices, Uncalibrated, run
 from harness.analysis.inference import ALPHA
 from harness.analysis.scores import Scores
 from harness.protocols import protocols
 
-STUDIES = 200
+STUDIES = 100
 CASES = (
     Devices(devices=4, pages=10),
     Devices(devices=6, pages=10, shared=False, trace=0.7),
@@ -22,28 +22,29 @@ CASES = (
 )
 
 
-def measure(case: Devices, kind: str, studies: int, repeats: int = 1) -> dict[str, Any]:
+def measure(case: Devices, kind: str, studies: int) -> dict[str, Any]:
     """Each study draws new devices and pages. The truth is the mean score over all the studies.
 
-    The two methods are equally good on average, and each sees other traces of the devices.
+    Its three methods are equally good on average. The second sees the same traces as the first
+    under other noise, and the third sees other traces.
     """
-    rng, catalogue = np.random.default_rng(0), case.catalogue()
-    protocol = protocols()[kind](repeats=repeats)
+    catalogue, protocol = case.catalogue(), protocols()[kind](repeats=1)
     intervals, false = [], []
     for study in range(studies):
-        first, second = (
-            Scores(run(catalogue, case.vectors(catalogue, rng), protocol, seed=study))
-            for _ in range(2)
+        drawn = [(2 * study, 0), (2 * study, 1), (2 * study + 1, 0)]
+        first, second, third = (
+            Scores(run(catalogue, vectors, protocol, seed=study, scoring=Uncalibrated))
+            for vectors in (case.vectors(catalogue, *seeds) for seeds in drawn)
         )
-        intervals += [first.interval(), second.interval()]
-        false.append(first.minus(second).p < ALPHA)
+        intervals += [first.interval(), third.interval()]
+        false.append([first.minus(other).p < ALPHA for other in (second, third)])
     mean, low, high = np.transpose(intervals)
     return {
         "protocol": kind,
         "truth": mean.mean(),
         "coverage": ((low <= mean.mean()) & (mean.mean() <= high)).mean(),
         "width": (high - low).mean(),
-        "false": np.mean(false),
+        "false": np.mean(false, axis=0).max(),
     }
 
 

@@ -2,8 +2,11 @@
 
 Their scores are claims about new devices, and pairs that share an image, a group or a device are
 not independent. So the score is computed again without each device and without each group, and
-the two jackknife variances are added. A few devices can all agree by chance, so each end of an
-interval also assumes one more device: one at chance for the worse end, a perfect one for the other.
+the two jackknife variances are added. Both hold the noise of single cells (one device's images in
+one group), so that is taken off once, as in two-way clustering.
+
+A few devices can all agree by chance, so each end of an interval also assumes one more device: one
+at chance for the worse end, and a perfect one for the other.
 
 `python -m benchmarks.withholding` measures the coverage and the error rates.
 """
@@ -30,6 +33,7 @@ class Jackknife(NamedTuple):
     value: float
     without_device: np.ndarray
     without_group: np.ndarray
+    without_cell: np.ndarray
     """The value without each block in turn; NaN where it then has none."""
     devices: int
     """How many were withheld and tested."""
@@ -52,8 +56,13 @@ class Jackknife(NamedTuple):
             withheld.update(labels[np.isinf(fold.scores[0, labels])].tolist())
         value = metric.over(folds, catalogue)
         assert value is not None
-        by_device, by_group = without_each(catalogue.labels), without_each(catalogue.groups)
-        return cls(value, by_device, by_group, len(withheld))
+        labels, groups = catalogue.labels, catalogue.groups
+        cells = np.unique(groups * len(catalogue.classes) + labels, return_inverse=True)[1]
+        # In their own order, a block of cells could be one device.
+        cells = np.random.default_rng(0).permutation(cells.max() + 1)[cells]
+        return cls(
+            value, without_each(labels), without_each(groups), without_each(cells), len(withheld)
+        )
 
     def interval(self, chance: float, perfect: float, alpha: float = ALPHA) -> Interval:
         ends = [self.value]
@@ -66,13 +75,18 @@ class Jackknife(NamedTuple):
     def minus(self, other: "Jackknife") -> Difference:
         """Both come from the same folds."""
         mean = round(self.value - other.value, 12)
-        by_device = self.without_device - other.without_device
-        paired = Jackknife(mean, by_device, self.without_group - other.without_group, self.devices)
+        paired = Jackknife(
+            mean,
+            self.without_device - other.without_device,
+            self.without_group - other.without_group,
+            self.without_cell - other.without_cell,
+            self.devices,
+        )
         shift = max(abs(mean), LEAST_DIFFERENCE) / (self.devices + 1)
         return Difference(mean, paired._error(shift), self._degrees_of_freedom)
 
     def pseudo_values(self) -> GroupScores:
-        """One for each device and each group. Their mean is the value, and has its variance."""
+        """One for each device and each group. Their mean is the value, with no less variance."""
         scores, weights = [], []
         for without in self.without_device, self.without_group:
             known, count = np.where(np.isnan(without), self.value, without), len(without)
@@ -88,5 +102,9 @@ class Jackknife(NamedTuple):
 
     def _error(self, shift: float) -> float:
         """The standard error, when the one more device moves the value by `shift`."""
-        variance = sum((len(v) - 1) * v.var() for v in (self.without_device, self.without_group))
+        device, group, cell = (
+            (len(values) - 1) * values.var()
+            for values in (self.without_device, self.without_group, self.without_cell)
+        )
+        variance = np.max([device + group - cell, device, group])
         return float((LARGEST_VARIANCE if np.isnan(variance) else variance) + shift**2) ** 0.5

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 
 from harness.analysis.ranking import RankedResult, Ranking
 from harness.core.text import visible
+from harness.evaluation.pairs import compares_pairs
 from harness.planning.grid.tune import as_written
 from harness.report import drawing
 from harness.report.drawing import FAMILIES, FAMILY_NAMES, LETTER, MUTED, SERIES, WIDTH, Plot
@@ -33,6 +34,8 @@ def box_plots(ranking: Ranking) -> Iterator[Plot]:
         present = {entry.family for entry in shown}
         keys = {FAMILY_NAMES[f]: colour for f, colour in FAMILIES.items() if f in present}
         caption = READING
+        if compares_pairs(shown[0].result.folds[0]):
+            caption += " Here each fold has its own threshold, while the ranking has one for all."
         if len(shown) < len(ranking.scored):
             caption += f" The best {MOST_BOXES} and the controls."
         yield Plot("folds", "Scores of the folds", caption, partial(_draw, ranking, rows, keys))

@@ -14,6 +14,7 @@ from harness.data.listing import UNGROUPED
 from harness.evaluation.metrics import withholds_classes
 from harness.evaluation.totals import environments
 from harness.evaluation.tuning import INNER_FOLDS, TABLE
+from harness.protocols.verification import Verification
 
 
 def paragraph(ranking: Ranking) -> str:
@@ -78,7 +79,7 @@ def _withholding(ranking: Ranking) -> list[str]:
         "An image is rejected by its distance to the nearest known device, and compared only with "
         "the images of its own fold."
     )
-    if ranking.first.setup.protocol.kind == "verification":
+    if ranking.first.setup.protocol.kind == Verification.kind:
         measured = (
             "Only withheld devices were tested, in pairs of images from different groups. A "
             "logistic calibration, fitted on the training side, turns their similarity into a "

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from benchmarks import withholding
-from benchmarks.simulated_devices import Devices, run
+from benchmarks.simulated_devices import Devices, Uncalibrated, run
 from harness.analysis.devices import device_rows
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.race import clearly_behind
@@ -24,7 +24,7 @@ BOTH = pytest.mark.parametrize("protocol", [OpenSet(repeats=1), Verification(rep
 def study(protocol, name="a", seed=0, **world):
     devices = Devices(**world)
     catalogue = replace(devices.catalogue(), digest="one")
-    return run(catalogue, devices.vectors(catalogue, np.random.default_rng(seed)), protocol, name)
+    return run(catalogue, devices.vectors(catalogue, seed), protocol, name, scoring=Uncalibrated)
 
 
 def test_auroc_and_oscr_against_scikit_learn_and_the_definition():
@@ -56,8 +56,9 @@ def test_twins_are_reported_apart():
     assert row["unknown_auroc_twins"] + 0.1 < row["unknown_auroc_others"]
     assert any(r["most_often_nearest"] == "twin0-2" for r in device_rows(result)[:1])
     assert "twin0-1 = twin0-2" in str(conclusions(rankings([result])[0]))
-    row = summarise(study(Verification(repeats=3), twins=3))
-    assert row["eer_others"] + 0.15 < row["eer_twins"]
+    # One study has only three pairs of twins.
+    rows = [summarise(study(Verification(repeats=3), seed=seed, twins=3)) for seed in range(3)]
+    assert np.mean([row["eer_twins"] - row["eer_others"] for row in rows]) > 0.15
 
 
 @BOTH
@@ -90,7 +91,7 @@ def test_content_alone_stays_at_chance(protocol, shared):
 def test_the_calibration_never_sees_the_test_side():
     devices, protocol = Devices(), Verification(repeats=1)
     data = devices.catalogue()
-    vectors = devices.vectors(data, np.random.default_rng(0))
+    vectors = devices.vectors(data, 0)
     split = protocol.splits(data, 0)[0]
     altered = vectors.copy()
     others = np.setdiff1d(np.arange(len(vectors)), np.r_[split.train, split.test[:6]])

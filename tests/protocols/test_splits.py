@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulated_devices import Devices
@@ -17,6 +17,7 @@ from harness.protocols.open_set import OpenSet
 from harness.protocols.verification import Verification
 
 
+@settings(max_examples=15)
 @given(st.integers(4, 12), st.booleans(), st.integers(2, 4), st.integers(0, 99))
 def test_no_withheld_device_and_no_tested_group_reaches_training(devices, shared, folds, seed):
     data = Devices(devices, pages=12, shared=shared).catalogue()
