@@ -5,8 +5,11 @@ import shutil
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
+import harness
 from support.runs import command, mlflow_runs, rows
 from support.tracking import deliver
 
@@ -24,6 +27,12 @@ def test_results_open_in_every_view():
     found = {row["key"]: row for row in rows("results")}
     for row in ANSWERS["results"]:
         assert {key: found[row["key"]][key] for key in row} == pytest.approx(row)
+    for (key, _, _), fold in harness.predictions().groupby(["key", "repeat", "fold"]):
+        scores = fold.filter(like="score ").dropna(axis=1)
+        truth = [[name == f"score {label}" for name in scores] for label in fold["label"]]
+        found[key].setdefault("areas", []).append(roc_auc_score(truth, scores))
+    for row in found.values():
+        assert row["auroc"] == pytest.approx(np.mean(row["areas"])) and 0 < row["macro_f1"] <= 1
     assert command("report").code == command("compare").code == 0
     assert deliver() is None
     assert len(mlflow_runs()) == sum(1 + row["folds_done"] for row in ANSWERS["results"])
