@@ -48,7 +48,7 @@ def pictures(path="harness-report.html"):
 
 
 def test_a_picture_is_the_tested_image_or_is_said_to_be_gone(workdir, monkeypatch):
-    monkeypatch.setattr("harness.report.page.plots", lambda ranking: [])
+    monkeypatch.setattr("harness.report.page.plots", lambda *_: [])
     store, result = Store(), make_result("a", 0.6)
     names = result.catalogue.names.tolist()
     for grey, name in enumerate(names):

@@ -233,7 +233,7 @@ def test_users_text_breaks_nothing(store):
     note = main.data.tags["mlflow.note.content"]
     assert "<b>" not in note and "[x](y)" not in note and odd in html.unescape(note)
     assert len(table(main, "confusion.csv")) == 3
-    assert len(files(main)) == len({Path(name).parts[-2:] for name in files(main)}) == 9
+    assert len(files(main)) == len({Path(name).parts[-2:] for name in files(main)}) == 12
 
 
 def test_every_run_has_the_latest_report_which_is_on_disk_once(store):
