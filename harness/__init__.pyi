@@ -13,6 +13,7 @@ from .core.dataset import Dataset as Dataset
 from .core.dataset import Record as Record
 from .core.errors import Inapplicable as Inapplicable
 from .core.errors import InputError as InputError
+from .core.method import Augment as Augment
 from .core.method import Context as Context
 from .core.method import Cost as Cost
 from .core.method import Method as Method

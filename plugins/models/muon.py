@@ -26,14 +26,23 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 class Muon:
     """Not a `torch.optim.Optimizer`, whose first use spends seconds importing a compiler.
 
-    Every convolution must feed a normalisation: its weights are held at a fixed norm.
+    Every convolution's weights are held at a fixed norm. So it must feed a normalisation, unless
+    the network is `pretrained`: then each keeps the norm that it came with.
     """
 
-    def __init__(self, network: nn.Module, rate: float, momentum: float, decay: float) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        rate: float,
+        momentum: float,
+        decay: float,
+        pretrained: bool = False,
+    ) -> None:
         self.param_groups: list[dict[str, Any]] = [{"lr": rate}]
         self.momentum, self.decay, self.steps = momentum, decay, 0
         self.means: dict[Tensor, Tensor] = {p: torch.zeros_like(p) for p in network.parameters()}
         self.squares = {p: torch.zeros_like(p) for p in self.means if p.ndim < 4}
+        self.norms = {p: float(p.detach().norm()) for p in self.means if pretrained}
 
     def zero_grad(self) -> None:
         for parameter in self.means:
@@ -44,15 +53,17 @@ class Muon:
         rate = self.param_groups[0]["lr"]
         self.steps += 1
         for parameter, mean in self.means.items():
-            gradient = parameter.grad
-            assert gradient is not None
+            if (gradient := parameter.grad) is None:
+                continue
             mean.lerp_(gradient, 1 - self.momentum)
             if parameter in self.squares:
                 self._adam(parameter, gradient, rate * ADAM_RATE)
             else:
                 update = orthogonalise(gradient.lerp(mean, self.momentum).flatten(1))
-                parameter.mul_(math.sqrt(min(update.shape)) / parameter.norm())
-                parameter.sub_(update.reshape_as(parameter), alpha=rate)
+                unit = math.sqrt(min(update.shape))
+                norm = self.norms.get(parameter, unit)
+                parameter.mul_(norm / parameter.norm())
+                parameter.sub_(update.reshape_as(parameter), alpha=rate * (norm / unit))
 
     def _adam(self, parameter: Tensor, gradient: Tensor, rate: float) -> None:
         square = self.squares[parameter].lerp_(gradient.square(), 1 - ADAM_BETA2)

@@ -55,11 +55,11 @@ class ResidualCnn(harness.Model):
     _architecture: Architecture = Architecture()
 
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        _require_size(height, width)
+        self._require_size(height, width)
         return Network(classes, self.intensity, self._architecture)
 
     def build_colour(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
-        _require_size(height, width)
+        self._require_size(height, width)
         return Network(classes, self.intensity, self._architecture, colour=True)
 
     def scaling(self, train: harness.Training) -> tuple[float, float]:
@@ -90,6 +90,9 @@ class ResidualCnn(harness.Model):
 
     def cost(self, workload: harness.Workload) -> harness.Cost:
         super().cost(workload)  # Raises if the patches do not suit. Its estimate ignores crops.
+        return self._cost_of_crops(workload)
+
+    def _cost_of_crops(self, workload: harness.Workload) -> harness.Cost:
         height, width = workload.height, workload.width
         pixels, extra = height * width, COLOUR_COST if workload.channels == 3 else 1
         shown = workload.train_samples
@@ -118,6 +121,7 @@ class ResidualCnn(harness.Model):
         fitted = harness.Model.fit(model, windows, context)
         batch = max(1, SCORED_PIXELS // (height * width))
         fitted = replace(fitted, shape=(slots, height, width), batch=batch)
+        self._before_refit(fitted.network)
         _refit_head(fitted, train, np.random.default_rng(context.seed))
         return fitted
 
@@ -129,6 +133,16 @@ class ResidualCnn(harness.Model):
         model = self.model_copy()
         model._architecture = Architecture(widths, rms=pooled > widths[-1])
         return harness.Model.restore(model, saved, context)
+
+    def _before_refit(self, network: Any) -> None:
+        network.pool_rms()
+
+    def _require_size(self, height: int, width: int) -> None:
+        if min(height, width) < SMALLEST:
+            raise harness.Inapplicable(
+                f"{self.name} needs patches of {SMALLEST} px or more, not {height}x{width}; "
+                "raise the patcher's size"
+            )
 
     def _batch(self, crops: int) -> int:
         return min(self.batch, crops // FEWEST_STEPS)
@@ -167,14 +181,6 @@ class ResidualCnn(harness.Model):
         return replace(train, samples=samples, validation=withheld, versions=None, **columns)
 
 
-def _require_size(height: int, width: int) -> None:
-    if min(height, width) < SMALLEST:
-        raise harness.Inapplicable(
-            f"residual-cnn needs patches of {SMALLEST} px or more, not {height}x{width}; "
-            "raise the patcher's size"
-        )
-
-
 def _starts(side: int, part: int, count: int, generator: torch.Generator | None = None) -> Tensor:
     """Random offsets of a part. Some overshoot and are pulled back, or borders would go unseen."""
     room = side - part
@@ -188,7 +194,6 @@ def _refit_head(fitted: Any, train: harness.Training, rng: np.random.Generator) 
     most = max(REFIT_PIXELS // math.prod(fitted.shape) // train.classes, 2)
     members = (np.flatnonzero(train.labels == label) for label in range(train.classes))
     rows = np.sort(np.concatenate([rng.permutation(each)[:most] for each in members]))
-    fitted.network.pool_rms()
     head, features = fitted.network.head, []
     with head.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0].cpu())):
         fitted.logits(train.samples[rows])

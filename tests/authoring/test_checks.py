@@ -15,7 +15,8 @@ def built_in_checks():
             first = dict(check.component) == dict(entry.cls(**entry.cls.variants[0]))
             slow = entry.kind == "model" or check.rule.__name__ == "saving"
             quick = not slow or (first and check.rule.__name__ == "saving")
-            quick &= entry.cls.name != "residual-cnn" and not (slow and check.in_colour)
+            long = entry.cls.name in ("residual-cnn", "pretrained-cnn", "pretrained-features")
+            quick &= not long and not (slow and check.in_colour)
             yield pytest.param(check, id=str(check), marks=[] if quick else pytest.mark.acceptance)
 
 

@@ -68,8 +68,11 @@ def test_the_schema_rejects_a_misspelt_key():
 
 
 def test_full_holds_every_registered_component(plan):
-    setups = [each.setup for each in plan("full").configurations]
+    full = plan("full")
+    setups = [each.setup for each in full.configurations]
     used = {part.name for s in setups for part in (s.dataset, s.patcher, s.method)}
+    # Without a network, pretrained weights are the one thing that it may lack.
+    used |= {what.split(" | ")[-1] for what, why in full.skipped.items() if "Hugging Face" in why}
     assert used == {entry.cls.name for entry in Registry().entries.values()}
     assert all(str(s.protocol) == "5 x 5-fold" and s.simulated for s in setups)
     on_printers = {s.patcher.name for s in setups if s.dataset.name == "sim-printers"}

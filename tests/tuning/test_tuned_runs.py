@@ -46,6 +46,7 @@ def plugin():
     return "nearest.py"
 
 
+@pytest.mark.acceptance
 def test_a_tuned_plugin_goes_from_run_to_predict(plugin):
     given = ("--plugin", plugin, "--data", write_images("scans"), "--patcher", "tiles:size=64")
     methods = ("--method", TUNED, "--method", "nearest:statistic=std")
@@ -56,17 +57,12 @@ def test_a_tuned_plugin_goes_from_run_to_predict(plugin):
         assert tuned.log.notes["tuned.statistic"] == "std"
         assert np.array_equal(tuned.scores, plain.scores)
 
-    page = Path("harness-report.html").read_text()
-    assert "Tuned parameters" in page
-    assert "3 of 3" in page
-    assert {"tuning.png", "tuned_parameters.csv"} <= {p.name for p in Path("mlruns").rglob("*")}
-
     assert command("train", "--out", "model", *given, "--method", TUNED).code == 0
     found = rows("predict", "model", write_images("new", groups=1, seed=1), "--plugin", plugin)
     assert [row["label"] for row in found] == ["a", "b"]
 
 
-def test_with_a_random_label_for_each_group_tuning_stays_at_chance(plugin):
+def test_with_a_random_label_for_each_group_tuning_stays_at_chance_and_is_reported(plugin):
     """A group's simulated images share their brightness and noise, so a leak would score highly."""
     rng, groups = np.random.default_rng(0), 60
     for group, label in enumerate(rng.permutation(groups) % 2):
@@ -78,3 +74,7 @@ def test_with_a_random_label_for_each_group_tuning_stays_at_chance(plugin):
     frame = harness.run(data="crops", plugin=plugin, method=method, repeats=1, jobs=1, quiet=True)
     low, high = np.divide(binom.interval(0.99, groups, 0.5), groups)
     assert low <= frame.balanced_accuracy.item() <= high
+    page = Path("harness-report.html").read_text()
+    assert "Tuned parameters" in page
+    assert "What tuning chose" in page
+    assert {"tuning.png", "tuned_parameters.csv"} <= {p.name for p in Path("mlruns").rglob("*")}

@@ -154,7 +154,12 @@ def _resolved(cls: type[Component], params: dict[str, Any], base: Path) -> dict[
     params = {spelt.get(key, key): value for key, value in params.items()}
     files = [key for key, about in parameters_of(cls).items() if _takes_path(about.annotation)]
     paths = {key: base / params[key] for key in files if isinstance(params.get(key), str)}
-    return params | {key: path for key, path in paths.items() if tuned_values(params[key]) is None}
+    for key, path in paths.items():
+        # A parameter that also takes a name is a path only where one exists.
+        takes_name = str in get_args(parameters_of(cls)[key].annotation)
+        if tuned_values(params[key]) is None and (not takes_name or path.exists()):
+            params[key] = path
+    return params
 
 
 def _takes_path(annotation: Any) -> bool:

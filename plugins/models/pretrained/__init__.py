@@ -1,0 +1,1 @@
+"""What the two methods on pretrained networks share."""
