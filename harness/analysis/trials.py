@@ -24,7 +24,7 @@ def _images(fold: Fold, catalogue: Catalogue) -> dict[str, Any]:
         "label": classes[labels],
         "withheld": np.isinf(distances[0, labels]),
         "distance": distances.min(axis=1),
-        "predicted": np.where(answers == TIE, None, classes[answers]),  # type: ignore[call-overload]
+        "predicted": np.where(answers == TIE, None, classes[answers]),
         "group": np.array(catalogue.group_names, object)[catalogue.groups[fold.tested]],
     }
 

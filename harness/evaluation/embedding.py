@@ -135,9 +135,9 @@ def embed_images(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The images, sorted, and the mean embedding of each. `owners` has each sample's image."""
     images, places, counts = np.unique(owners, return_inverse=True, return_counts=True)
-    sums = None
+    sums = np.empty((0, 0))
     for rows, embedded in _embedded(method, fitted, samples, context):
-        if sums is None:
+        if rows.start == 0:
             sums = np.zeros((len(images), embedded.shape[1]))
         np.add.at(sums, places[rows], embedded)
     return images, sums / counts[:, None]

@@ -47,7 +47,7 @@ class Pairs(NamedTuple):
         return cls(first, second, *scores, left == right, pair_weights(left, right))
 
     def where(self, kept: np.ndarray) -> Self:
-        return self._make(column[kept] for column in self)
+        return type(self)(*(column[kept] for column in self))
 
 
 def compares_pairs(fold: Fold) -> bool:
