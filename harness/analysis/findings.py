@@ -51,7 +51,7 @@ def _best_score(ranking: Ranking) -> str:
         but = " of those with enough folds to rank"
     elif ahead:
         but = " apart from a control"
-    extreme = "lowest" if ranking.metric.lower_is_better else "highest"
+    extreme = "best" if ranking.metric.lower_is_better else "highest"
     if len(tied := [entry for entry in peers if entry.score == best.score]) > 1:
         return f"{names(tied)} tie for the {extreme} score{but}. {best.name} has {score}."
     return f"{best.marked_name} scores {extreme}{but}, with {score}."
@@ -223,7 +223,7 @@ def _control_as_good(
 ) -> Iterator[Finding]:
     test = ranking.against_best.get(control)
     if control.merit - best.merit > CLOSE:
-        relation = "scores lower than" if ranking.metric.lower_is_better else "scores higher than"
+        relation = "does better than" if ranking.metric.lower_is_better else "scores higher than"
     elif best.merit - control.merit <= CLOSE:
         relation = "is about as good as"
     # Not adjusted: with more configurations the same gap would look ever more like a tie.
@@ -232,7 +232,7 @@ def _control_as_good(
     else:
         return
     if control.scores.beats_chance():
-        good = "low" if ranking.metric.lower_is_better else "high"
+        good = "good" if ranking.metric.lower_is_better else "high"
         meaning = f"A {good} score here need not come from the device: see 'harness audit'."
     else:
         meaning = "The evidence for the best method is weak."

@@ -70,7 +70,7 @@ def test_the_better_method_ranks_first_and_wins_the_race(protocol):
     assert test.verdict == "better" and test.difference.mean > 0.3
     assert clearly_behind([weak, strong]) == {weak.setup.key}
     assert not clearly_behind([replace(each, folds=each.folds[:1]) for each in (weak, strong)])
-    extreme = "lowest" if protocol.kind == "verification" else "highest"
+    extreme = "best" if protocol.kind == "verification" else "highest"
     assert headline(ranking).startswith(f"strong scores {extreme}")
     assert headline(rankings([weak])[0]).startswith("No method is shown to beat chance")
 
