@@ -17,7 +17,7 @@ from .sensor.fingerprint import (
     prepare,
     whiten,
 )
-from .sensor.matching import Match, Pattern, best_match
+from .sensor.matching import Pattern, best_match
 from .sensor.noise import Noise, encode, encoded_size, remove_row_and_column_means
 from .sensor.pce import critical_value
 from .sensor.wavelet import noise_residual
@@ -111,8 +111,7 @@ class Prnu(harness.Method):
             fingerprints = fitted[CORRELATED].reshape(len(fitted[CORRELATED]), -1)
             return np.array([fingerprints @ row.ravel() for row in rows], np.float64)
         devices = [Pattern(fitted[f"fingerprint_{label}"]) for label in range(fitted["classes"])]
-        found = (self._matches(noise, devices) for noise in self._noises(samples))
-        return np.array([[match.score for match in matches] for matches in found])
+        return np.array([self._scores(noise, devices) for noise in self._noises(samples)])
 
     def threshold(self, fitted: Any, samples: harness.Samples) -> float | None:
         """The scores already allow for each search's turns and offsets; this adds the devices."""
@@ -131,20 +130,17 @@ class Prnu(harness.Method):
         """Otherwise devices can share a pattern, whose strength is unknown."""
         return self.clean and not self._correlates()
 
-    def _matches(self, noise: Noise, devices: list[Pattern]) -> list[Match]:
+    def _scores(self, noise: Noise, devices: list[Pattern]) -> np.ndarray:
         """Once a device of the image's own size passes the threshold, no offsets are searched."""
-        image = Pattern(noise.weighted)
-        whole = {
-            label: best_match(image, device)
-            for label, device in enumerate(devices)
-            if sorted(device.size()) == sorted(image.size())
-        }
-        threshold = critical_value(self.false_alarm, len(devices))
-        undecided = all(match.score <= threshold for match in whole.values())
-        return [
-            whole.get(label) or best_match(image, device, search_offsets=undecided)
-            for label, device in enumerate(devices)
-        ]
+        image, scores = Pattern(noise.weighted), np.zeros(len(devices))
+        same_size = np.array([sorted(each.size()) == sorted(image.size()) for each in devices])
+        for label in np.flatnonzero(same_size):
+            scores[label] = best_match(image, devices[label]).score
+        undecided = bool(scores.max() <= critical_value(self.false_alarm, len(devices)))
+        for label in np.flatnonzero(~same_size):
+            scores[label] = best_match(image, devices[label], search_offsets=undecided).score
+        # Scarce noise still ranks the classes, but stays under 1 and so under any threshold.
+        return scores / (1 + np.abs(scores)) if noise.scarce else scores
 
     def _noises(self, samples: harness.Samples) -> Iterator[Noise]:
         """Through the cache that folds share."""

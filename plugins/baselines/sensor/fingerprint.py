@@ -34,12 +34,14 @@ def enrolment_order(sizes: Sequence[tuple[int, int]]) -> list[int]:
 
 
 def maximum_likelihood(noises: Iterable[Noise]) -> tuple[np.ndarray, int]:
-    """The estimate, and how many images had no noise, or a turn or an offset that was a guess."""
+    """The estimate, and how many images had scarce noise, or a turn or offset that was a guess."""
     noises = iter(noises)
     first = next(noises)
-    total, weights, doubtful = first.weighted, first.weights(), int(not first.block_weights.any())
+    total, weights, doubtful = first.weighted, first.weights(), 0
+    if first.scarce:
+        total[:], weights[:], doubtful = 0, 0, 1
     for noise in noises:
-        if not noise.block_weights.any():
+        if noise.scarce:
             doubtful += 1
             continue
         image = Pattern(noise.weighted)

@@ -19,7 +19,6 @@ little gives a residual that depends on where a crop begins."""
 WHITE = 0.98
 """A pixel above this share of the greatest value is saturated."""
 LEAST_NOISY_SHARE = 1 / 8
-"""Of an image's blocks. With fewer it is a drawing, or print on white: all outline and no noise."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,11 @@ class Noise:
         for arrays in zip(codes, scales, weighted, strict=True):
             unpack(*arrays)
         return cls(weighted, weights)
+
+    @property
+    def scarce(self) -> bool:
+        """Whether so few blocks hold noise that it may be the outlines of a drawing or print."""
+        return bool((self.block_weights > 0).mean() < LEAST_NOISY_SHARE)
 
     def weights(self) -> np.ndarray:
         return per_pixel(self.block_weights, *self.weighted.shape[1:])
@@ -79,7 +83,7 @@ def _precisions(variances: np.ndarray, detail: np.ndarray, saturated: np.ndarray
     than its residual, much of the residual is the scene.
     """
     noisy = (np.minimum(variances, detail) > LEAST_VARIANCE) & ~saturated
-    if noisy.mean() < LEAST_NOISY_SHARE:
+    if not noisy.any():
         return np.zeros_like(variances)
     variances = variances + np.quantile(variances[noisy], 0.25) / 4 + LEAST_VARIANCE
     return noisy * variances / np.maximum(variances, detail) ** 2
