@@ -91,12 +91,14 @@ def plugin_code_digest(cls: type[Component]) -> str:
     return short(cls.name, sorted(code_digest([source]) for source in _own_sources(cls)))
 
 
-def model_digest(folder: Path) -> str:
-    """The SHA-256 of the model's files, one after another."""
+def model_digest(folder: Path, card: Card) -> str:
+    """The SHA-256 of the model's files one after another, then of those among its parameters."""
+    parts = [part for part in (card.method, card.patcher) if part]
+    copied = [path for part in parts for path in sorted(folder.glob(f"{part.name}-*"))]
     hashed = hashlib.sha256()
-    for name in DIGESTED:
-        if (folder / name).exists():
-            hashed.update((folder / name).read_bytes())
+    for entry in [*(folder / name for name in DIGESTED), *copied]:
+        for path in filter(Path.is_file, [entry, *sorted(entry.rglob("*"))]):
+            hashed.update(path.read_bytes())
     return hashed.hexdigest()
 
 

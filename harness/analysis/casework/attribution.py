@@ -15,6 +15,7 @@ from harness.store.models import Card
 from harness.store.validation import Naming
 
 DEGRADED = "It is like the degraded training copies, so their rates apply."
+FAILED_AUDIT = "The configuration failed its audit, so this may rest on a shortcut."
 SEEN = "It is one of the training images, for which no rate or ratio holds."
 
 
@@ -44,16 +45,18 @@ def attribute(image: Questioned, card: Card, space: EmbeddingSpace | None) -> At
         verdict, reason = _by_own_test(ranked, image.threshold)
         answer = replace(answer, verdict=verdict, reason=reason)
     elif naming := validation.degraded if image.degraded else validation.naming:
-        distance = np.full(1, np.nan)
+        distances = np.full(len(card.classes), np.nan)
         if space and image.vector is not None:
-            distance = space.distances(image.vector[None])[:, image.scores.argmax()]
-        answer = _by_validation(answer, naming, margins(scores), distance)
+            [distances] = space.distances(image.vector[None])
+        answer = _by_validation(answer, naming, image.scores, distances)
         if image.degraded:
             answer = replace(answer, reason=f"{answer.reason} {DEGRADED}")
     else:
         return replace(answer, reason=validation.why_no_naming)
     if image.seen_in_training:
-        return replace(answer, reason=SEEN, log10_lr=None, evidence=None)
+        answer = replace(answer, reason=SEEN, log10_lr=None, evidence=None)
+    if answer.verdict == "named" and validation.audit and validation.audit[0] == "failed":
+        answer = replace(answer, reason=f"{answer.reason} {FAILED_AUDIT}")
     return answer
 
 
@@ -74,8 +77,9 @@ def _by_own_test(ranked: list[tuple[str, float]], threshold: float) -> tuple[Wor
 
 
 def _by_validation(
-    answer: Attribution, naming: Naming, margin: np.ndarray, distance: np.ndarray
+    answer: Attribution, naming: Naming, scores: np.ndarray, distances: np.ndarray
 ) -> Attribution:
+    margin, distance = margins(scores[None]), distances[[scores.argmax()]]
     (nearest, _), (runner_up, _) = answer.ranked
     thresholds, open_set = naming.thresholds, naming.unknown_named is not None
     evidence = -distance if open_set else margin
@@ -85,11 +89,11 @@ def _by_validation(
     weighed = replace(answer, log10_lr=ratio, evidence=float(evidence[0]))
     if is_named(thresholds, margin, distance)[0]:
         return replace(weighed, verdict="named", reason=words)
-    if thresholds.unknown is not None and distance[0] > thresholds.unknown:
-        far = f"It lies further from {nearest}, the nearest class, than a class's own images do"
+    if thresholds.unknown is not None and distances.min() > thresholds.unknown:
+        far = "It lies further from every known class than nearly all of a class's own images do"
         if not open_set:
             return replace(answer, verdict="unknown", reason=f"{far}.")
-        if ratio < 0:
+        if log10_lr(naming.ratios, -distances).max() < 0:
             return replace(weighed, verdict="unknown", reason=f"{far}. {words}")
         return replace(answer, reason=f"{far}, but not as far as unknown devices usually do.")
     if thresholds.margin is None:
@@ -97,7 +101,7 @@ def _by_validation(
     elif margin[0] <= thresholds.margin:
         reason = f"{nearest} leads {runner_up} by too little for a name to be safe."
     else:
-        reason = f"It lies too far from {nearest} to be named, and too near to be called unknown."
-        return replace(weighed, reason=f"{reason} {words}")
+        far = f"It lies too far from {nearest} to be named, and too near a class to be unknown."
+        return replace(answer, reason=far)
     # A ratio against an unknown device would overlook the known rival.
     return replace(answer if open_set else weighed, reason=reason)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
@@ -26,17 +25,21 @@ def train(
     *,
     patcher: Spec | None = None,
     plugin: Place | Sequence[Place] = (),
+    folds: int | None = None,
+    repeats: int = 1,
+    seed: int | None = None,
+    label_by: str | None = None,
+    group_by: str | None = None,
+    order: Sequence[str] = (),
+    channel: str | None = None,
+    device: str = "auto",
     jobs: int | None = None,
     memory: float | None = None,
     timeout: float | None = None,
     dry_run: bool = False,
     quiet: bool = False,
-    **options: Any,
 ) -> pd.DataFrame:
-    """Do what `harness train` does, and return a row for each rate that the model states.
-
-    `options` are the command's other options, such as `folds`, `group_by` and `channel`.
-    """
+    """Do what `harness train` does, and return a row for each rate that the model states."""
     from harness.commands.api import FoldsFailed, results
     from harness.commands.casework.train import TrainingFailed
     from harness.commands.casework.train import train as train_model
@@ -47,7 +50,14 @@ def train(
         patcher=[patcher] if patcher else [],
         method=[method],
         plugin=_paths(plugin),
-        **options,
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        label_by=label_by,
+        group_by=group_by,
+        order=order,
+        channel=channel,
+        device=device,
     )
     console = PlainConsole(stderr=True)
     console.quiet = quiet

@@ -54,7 +54,7 @@ class SavedModel:
             self._degraded = models.load_arrays(folder, models.DEGRADED, Likeness)
 
     def description(self) -> ModelFacts:
-        digest = models.model_digest(self.folder)
+        digest = models.model_digest(self.folder, self.card)
         versions = machine.environment(self.context.device)
         return ModelFacts(str(self.folder), digest, self.card, self.method.score_meaning, versions)
 
@@ -81,7 +81,10 @@ class SavedModel:
             )
         samples = samples_of(pixels, placed, jointly=method.reads() == "slots")
         owners = np.zeros(len(samples), np.int64)
-        scores = score_samples(method, self.fitted, samples, self.context, len(card.classes))
+        try:
+            scores = score_samples(method, self.fitted, samples, self.context, len(card.classes))
+        except ValueError as error:
+            raise Inapplicable(f"the method failed on it: {error}") from error
         image.patches, image.scores = len(samples), fuse(scores, owners)[1][0]
         if card.validation.own_test:
             image.threshold = method.threshold(self.fitted, samples)

@@ -70,6 +70,8 @@ def plan_validation(
     devices = 0 if catalogue.ordered else len(catalogue.classes)
     copies = [str(each) for each in augmentations(subject.method.load().augmented_with())]
     naming = planned("open-set" if devices >= LEAST_DEVICES["open-set"] else "k-fold", copies)
+    if isinstance(naming, str) and request.folds:
+        raise InputError(naming)
     if isinstance(naming, str):
         plan = ValidationPlan(why_no_naming=f"{NO_NAMES}. {naming}")
     elif protocols()[naming.setup.protocol.kind].withholds_classes or _reads_age(subject):
