@@ -55,3 +55,17 @@ def test_a_ratio_in_words_never_overstates():
     assert words[1].startswith("Weak support for A rather than B")
     assert "the most that the validation data can support" in words[1]
     assert words[-1.5].startswith("Moderate support for B rather than A")
+
+
+def test_twins_that_seldom_meet_in_a_fold_are_counted_as_the_model_meets_them():
+    stated, true = [], []
+    for seed in range(4):
+        study = Study(3, 40, 2.0, seed)
+        study.centres[1] = study.centres[0] + 0.4
+        study.samples = study.images(study.centres[study.labels], study.groups)
+        found = study.rates()
+        stated.append(found["missed"][0].value)
+        true.append(found["missed"][1])
+        assert found["wrong"][1] < 0.04
+    assert np.mean(true) > 0.3
+    assert np.mean(stated) == pytest.approx(np.mean(true), abs=0.1)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from harness.analysis.casework.rates import basis_of, rate_of, ratios_of
+from harness.analysis.inference import balanced_weights
 from harness.core.records import Catalogue, Fold, Result
 from harness.evaluation.decision import TIE, decide
 from harness.evaluation.likelihood_ratio import Calibration, Support
@@ -40,14 +41,23 @@ class Trials(NamedTuple):
     margin: np.ndarray
     distances: np.ndarray
     """From each class: infinite for a withheld one, and NaN where the folds hold no distances."""
+    exposure: np.ndarray
+    """Of the folds that know its class, the share that also know its strongest rival.
+
+    The model knows every rival, so a confusion in validation counts as the inverse of this.
+    """
 
     @classmethod
     def of(cls, folds: Sequence[Fold], catalogue: Catalogue) -> Self:
         parts = []
         numbers = sorted({(fold.repeat, fold.fold) for fold in folds})
+        trained = np.array([np.isfinite(fold.scores[0]) for fold in folds], float)
+        together = trained.T @ trained / np.maximum(trained.sum(axis=0), 1)[:, None]
         for fold in folds:
             images, rows = fold.tested, np.arange(len(fold.tested))
             labels = catalogue.labels[images]
+            others = fold.scores.copy()
+            others[rows, labels] = -np.inf
             distances = fold.arrays.get("distances", np.full(fold.scores.shape, np.nan))
             parts.append(
                 cls(
@@ -59,6 +69,7 @@ class Trials(NamedTuple):
                     nearest=fold.scores.argmax(axis=1),
                     margin=margins(fold.scores),
                     distances=distances.astype(np.float64),
+                    exposure=together[labels, others.argmax(axis=1)],
                 )
             )
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
@@ -98,39 +109,56 @@ def calibrate_naming(result: Result, unlike: np.ndarray) -> Naming:
     rates are not measured on the scores that chose the thresholds.
     """
     trials = Trials.of(result.folds, result.catalogue)
-    thresholds, named = _thresholds(trials), np.zeros(len(trials.images), bool)
-    for number in np.unique(trials.folds):
-        own = trials.folds == number
-        related = np.isin(trials.groups, trials.groups[own])
-        related |= ~trials.known & np.isin(trials.labels, trials.labels[own & ~trials.known])
-        others = _thresholds(trials.where(~related))
-        named[own] = is_named(others, trials.margin[own], trials.distance[own])
-    if thresholds.margin is None:
-        named[:] = False
-    rates = _rates(trials, named, unlike)
+    thresholds = _thresholds(trials)
+    named, leading = np.zeros((2, len(trials.images)), bool)
+    if thresholds.margin is not None:
+        for number in np.unique(trials.folds):
+            own = trials.folds == number
+            related = np.isin(trials.groups, trials.groups[own])
+            related |= ~trials.known & np.isin(trials.labels, trials.labels[own & ~trials.known])
+            named[own], leading[own] = _judged(
+                trials.where(own), _thresholds(trials.where(~related))
+            )
+    rates = _rates(trials, named, leading, unlike)
     # The model's own thresholds differ from the folds', so the intervals also span their rates.
-    fitted = _rates(trials, is_named(thresholds, trials.margin, trials.distance), unlike)
+    fitted = _rates(trials, *_judged(trials, thresholds), unlike)
     for name, rate in rates.items():
         low, high = min(rate.low, fitted[name].low), max(rate.high, fitted[name].high)
         rates[name] = Rate(value=rate.value, low=low, high=high)
-    trained = min(int(np.isfinite(fold.scores[0]).sum()) for fold in result.folds)
     return Naming(
         basis=basis_of(result, trials.images),
         thresholds=thresholds,
-        wrong=_scaled(rates["wrong"], (len(result.catalogue.classes) - 1) / (trained - 1)),
+        wrong=rates["wrong"],
         missed=rates["missed"],
         unknown_named=rates.get("unknown_named"),
         ratios=ratios_of(_calibration(trials), *_evidence(trials)),
     )
 
 
-def _rates(trials: Trials, named: np.ndarray, unlike: np.ndarray) -> dict[str, Rate]:
+def _judged(trials: Trials, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
+    """Which are named, and which lead by enough whatever their distance."""
+    lead_alone = thresholds.model_copy(update={"distance": None})
+    return (
+        is_named(thresholds, trials.margin, trials.distance),
+        is_named(lead_alone, trials.margin, trials.distance),
+    )
+
+
+def _rates(
+    trials: Trials, named: np.ndarray, leading: np.ndarray, unlike: np.ndarray
+) -> dict[str, Rate]:
     known, strangers = trials.where(trials.known), trials.where(~trials.known)
     given = named[trials.known] * (1 - unlike[known.images])
-    rates = {
-        name: rate_of(events, known.labels, known.groups, folds=known.folds)
-        for name, events in (("wrong", given * ~known.right), ("missed", 1 - given))
-    }
+
+    def rate(events: np.ndarray, through_rival: np.ndarray) -> Rate:
+        """With the events that the rivals would have added which a fold withheld."""
+        seen = rate_of(events, known.labels, known.groups, folds=known.folds)
+        weights = balanced_weights(known.labels, np.unique(known.folds, return_inverse=True)[1])
+        added = weights @ (through_rival * (1 / known.exposure - 1))
+        return Rate(value=min(seen.value + added, 1), low=seen.low, high=min(seen.high + added, 1))
+
+    wrong = given * ~known.right
+    rates = {"wrong": rate(wrong, wrong), "missed": rate(1 - given, ~leading[trials.known])}
     if strangers.images.size:
         # No credit for `unlike`: the withheld device's own images were among those compared with.
         units = strangers.labels, strangers.groups
@@ -154,7 +182,8 @@ def _thresholds(trials: Trials) -> Thresholds:
 
 def _least_margin(known: Trials) -> float | None:
     order = np.argsort(-known.margin, kind="stable")
-    leads, wrong = np.append(known.margin[order], 0), np.cumsum(~known.right[order])
+    leads = np.append(known.margin[order], 0)
+    wrong = np.cumsum((~known.right / known.exposure)[order])
     counts = np.arange(1, len(order) + 1)
     reliable = np.flatnonzero((wrong <= WRONG_SHARE * counts) & (leads[:-1] > leads[1:]))
     if not reliable.size:
@@ -195,8 +224,3 @@ def _calibration(trials: Trials) -> Calibration:
         different = min(pairs, len(np.unique(trials.groups[rows])))
     scores, first, weights = _evidence(trials)
     return Calibration.fit(scores, first, Support(same, different), weights)
-
-
-def _scaled(rate: Rate, factor: float) -> Rate:
-    """A fold that withholds devices has fewer classes to confuse than the model has."""
-    return Rate(value=min(rate.value * factor, 1), low=rate.low, high=min(rate.high * factor, 1))

@@ -33,7 +33,7 @@ from harness.planning.estimates import slowness
 from harness.planning.grid.request import Request
 from harness.planning.planner import Planner
 from harness.planning.schedule import Schedule
-from harness.planning.summary import START_SECONDS
+from harness.planning.summary import START_SECONDS, closing_seconds
 from harness.registry.plugin_file import PREFIX
 from harness.registry.shipping import Shipped, file_of
 from harness.store import models
@@ -119,7 +119,7 @@ def _cost(subject: Configuration, plan: ValidationPlan, store: Store, pool: Loca
     estimates.time_networks(schedule.remaining())
     seconds = slowness() * START_SECONDS + estimates.fold(subject)
     if schedule.unfinished.total():
-        seconds += estimates.run(schedule.remaining())
+        seconds += estimates.run(schedule.remaining()) + closing_seconds(len(plan.configurations))
     else:
         seconds += slowness() * subject.cost.once_seconds
     lines = [

@@ -26,6 +26,7 @@ from harness.store.validation import Validation
 from harness.workers.local import LocalPool
 
 USUAL_FOLDS = 5
+MOST_ADDED_REPEATS = 10
 FEWEST_GROUPS = 20
 """Summed over the classes."""
 FEWEST_OF_A_CLASS = 3
@@ -55,16 +56,15 @@ def plan_validation(
 
     def planned(kind: str, degrade: Sequence[str] = ()) -> Configuration | str:
         """With as many folds as the groups allow, unless the user chose. Else, why not."""
-        repeats, cause = request.repeats or 1, ""
+        cause = ""
         for folds in [request.folds] if request.folds else range(USUAL_FOLDS, 1, -1):
-            asked = replace(request, protocol=kind, folds=folds, repeats=repeats, degrade=degrade)
-            protocol = asked.amended_grid()[0].chosen_protocol()
+            asked = replace(request, protocol=kind, folds=folds, degrade=degrade)
             try:
-                protocol.splits(catalogue, subject.setup.seed)
+                repeats = _repeats(asked, catalogue)
             except InputError as error:
                 cause = " ".join(str(error).split())
             else:
-                return Planner(asked, store, pool, timeout).one()
+                return Planner(replace(asked, repeats=repeats), store, pool, timeout).one()
         return cause
 
     devices = 0 if catalogue.ordered else len(catalogue.classes)
@@ -111,6 +111,18 @@ def calibrate(plan: ValidationPlan, store: Store, folder: Path) -> Validation:
         folds = tuple(fold for each in asked for fold in each.folds)
         found.degraded = calibrate_naming(replace(result, folds=folds), unlike)
     return found
+
+
+def _repeats(request: Request, catalogue: Catalogue) -> int:
+    """Those asked for, or as many as it takes for every two devices to be rivals in some fold."""
+    for repeats in range(request.repeats or 1, (request.repeats or 1) + MOST_ADDED_REPEATS):
+        grid, _ = replace(request, repeats=repeats).amended_grid()
+        splits = grid.chosen_protocol().splits(catalogue, grid.seed)
+        classes = np.arange(len(catalogue.classes))
+        trained = np.array([np.isin(classes, catalogue.labels[split.train]) for split in splits])
+        if request.protocol != "open-set" or (trained.T @ trained).all():
+            return repeats
+    raise InputError("With so few folds, some two devices are never trained on together.")
 
 
 def _result(planned: Configuration, store: Store) -> Result:
