@@ -1,6 +1,5 @@
 """The case report: one HTML file that needs no network and runs no script."""
 
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -8,13 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harness.analysis.casework.records import Attribution, Match, Questioned
+from harness.analysis.casework.records import Attribution, Questioned, WeighedPair
 from harness.analysis.casework.statements import about_matching, about_naming
 from harness.core.errors import InputError
 from harness.core.files import atomic, require_ours
-from harness.core.text import counted, visible
+from harness.core.text import counted
+from harness.report.templates import page_templates
 from harness.store.models import Card
 from harness.store.validation import Ratios
 
@@ -80,7 +79,7 @@ def write_attributions(answers: Sequence[Attribution], model: ModelFacts, path: 
 
 
 def write_matches(
-    images: Sequence[Questioned], matches: Sequence[Match], model: ModelFacts, path: Path
+    images: Sequence[Questioned], matches: Sequence[WeighedPair], model: ModelFacts, path: Path
 ) -> None:
     scales = {}
     if matching := model.card.validation.matching:
@@ -109,15 +108,8 @@ def write_matches(
 
 def _write(path: Path, model: ModelFacts, **content: Any) -> None:
     require_writable(path)
-    templates = Environment(
-        loader=PackageLoader("harness.report", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(visible=visible, base64=lambda data: b64encode(data).decode())
     written = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
-    page = templates.get_template("case.html.j2").render(model=model, written=written, **content)
+    template = page_templates().get_template("case.html.j2")
+    page = template.render(model=model, written=written, **content)
     with atomic(path) as stream:
         stream.write(page.encode(errors="backslashreplace"))

@@ -1,12 +1,9 @@
 """The report as one HTML file that needs no network and runs no script."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from harness.analysis.audit.findings import audit_verdicts, missing_audit
 from harness.analysis.audit.verdict import overall_of, sections_of, word_of
@@ -16,7 +13,6 @@ from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import Ranking, rankings
 from harness.core.files import atomic, require_ours
 from harness.core.records import Result
-from harness.core.text import visible
 from harness.evaluation.metrics import withholds_classes
 from harness.report import REPORT_MARKER, methods, tables
 from harness.report.boxplots import box_plots
@@ -27,6 +23,7 @@ from harness.report.conditions import KEY, across_plots, condition_plots, condit
 from harness.report.drawing import FAMILY_NAMES, Plot
 from harness.report.maps import maps
 from harness.report.mistakes import gallery
+from harness.report.templates import base64, page_templates
 from harness.report.tuning import tuning_plots, tuning_rows
 from harness.report.withheld import device_tables, withheld_plots
 from harness.store.results import Store
@@ -45,15 +42,8 @@ def write_report(
     `store` leads to the images, for pictures of the mistakes.
     """
     require_ours(path, REPORT_MARKER)
-    templates = Environment(
-        loader=PackageLoader("harness.report", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    filters = (visible, overall_of, sections_of, word_of)
-    templates.filters.update({each.__name__: each for each in filters}, base64=_base64)
+    templates = page_templates()
+    templates.filters.update({each.__name__: each for each in (overall_of, sections_of, word_of)})
     templates.tests["best"] = lambda text: isinstance(text, Best)
     times = [fold.finished for result in results for fold in result.folds]
     found = rankings(results)
@@ -76,10 +66,6 @@ def plots(ranking: Ranking, across: Sequence[AcrossMatrix] = ()) -> list[Plot]:
     return [*across_plots(ranking, across), *(plot for draw in drawers for plot in draw(ranking))]
 
 
-def _base64(content: bytes) -> str:
-    return b64encode(content).decode()
-
-
 def _section(
     ranking: Ranking, across: Sequence[AcrossMatrix], store: Store | None, figures: bool
 ) -> dict[str, Any]:
@@ -100,7 +86,7 @@ def _section(
         "unfolded": {*ranking.entries[:MOST_RANKED], *ranking.top(0), *failed, *audited},
         "audited": audited,
         "significance": tables.significance(ranking) if ranking.against_best else None,
-        "plots": [(plot, _base64(plot.render("svg", ranking))) for plot in drawn],
+        "plots": [(plot, base64(plot.render("svg", ranking))) for plot in drawn],
         "confusions": [(entry, tables.confusion_matrix(entry)) for entry in with_matrix],
         "devices": device_tables(ranking),
         "classes": class_tables(ranking),

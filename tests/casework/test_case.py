@@ -127,3 +127,15 @@ def test_the_report_in_a_browser(page, width):
         assert name in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+@pytest.mark.acceptance
+def test_a_model_trained_on_compressed_copies_judges_them_by_their_own_rates(finished):
+    rates = harness.train(finished / "reference", "lbp-svm:augment=jpeg", "robust", jobs=1)
+    assert "degraded" in set(rates["validation"])
+    Image.open(LETTER).save("letter.jpg", quality=85)
+    Image.open(LETTER).resize((160, 160)).crop((0, 0, 128, 128)).save("enlarged.png")
+    found = harness.predict("robust", [LETTER, "letter.jpg", "enlarged.png"], report="case.html")
+    assert found["label"].tolist()[:2] == ["printer02"] * 2
+    assert found["reason"].str.contains("degraded training copies").tolist() == [False, True, False]
+    assert found["verdict"][2] == "inconclusive"

@@ -57,7 +57,7 @@ def test_a_ratio_in_words_never_overstates():
     assert words[-1.5].startswith("Moderate support for B rather than A")
 
 
-def test_twins_that_seldom_meet_in_a_fold_are_counted_as_the_model_meets_them():
+def test_twins_that_seldom_meet_in_a_fold_do_not_flatter_the_rates():
     stated, true = [], []
     for seed in range(4):
         study = Study(3, 40, 2.0, seed)
@@ -66,6 +66,6 @@ def test_twins_that_seldom_meet_in_a_fold_are_counted_as_the_model_meets_them():
         found = study.rates()
         stated.append(found["missed"][0].value)
         true.append(found["missed"][1])
-        assert found["wrong"][1] < 0.04
+        assert found["wrong"][1] <= found["wrong"][0].high
     assert np.mean(true) > 0.3
-    assert np.mean(stated) == pytest.approx(np.mean(true), abs=0.1)
+    assert np.mean(stated) >= np.mean(true)

@@ -4,7 +4,7 @@ In each aspect, a few training images must lie near it. What counts as near foll
 the training images lie from those of other groups. The file's header is compared as well.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
@@ -31,7 +31,7 @@ DPI_TOLERANCE = 0.03
 def is_blank(image: np.ndarray) -> bool:
     """Whether it is one even tone, but for a few specks."""
     changes = sum(np.count_nonzero(lines[1:] != lines[:-1]) for lines in (image, image.T))
-    return changes < min(image.size / 500, 100)
+    return bool(changes < min(image.size / 500, 100))
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,10 @@ def survey_training(
     images = choose_images(catalogue.labels, catalogue.groups, count, rng_of(seed, "likeness"))
     labels, groups = catalogue.labels[images], catalogue.groups[images]
     level = float(np.median([grey_level(pack.image(index)) for index in images]))
-    altered = zip(cycle(degradations or [np.asarray]), map(pack.image, images))
-    measured = np.array([measure(alter(image), level) for alter, image in altered])
+    planes: Iterator[np.ndarray] = map(pack.image, images)
+    if degradations:
+        planes = (degrade(plane) for degrade, plane in zip(cycle(degradations), planes))
+    measured = np.array([measure(plane, level) for plane in planes])
     headers = _headers(data, images)
     tables = np.array([header.jpeg_tables if header else "" for header in headers])
     novel = [_novel(tables, units) for units in (groups, labels)]

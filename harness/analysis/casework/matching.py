@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from harness.analysis.casework.rates import basis_of, log10_lr, rate_of, ratios_of
-from harness.analysis.casework.records import Match, Questioned
+from harness.analysis.casework.records import Questioned, WeighedPair
 from harness.analysis.casework.wording import ONE_DEVICE, TWO_DEVICES, ratio_in_words
 from harness.core.records import Result
 from harness.evaluation.embedding import EmbeddingSpace
@@ -54,7 +54,7 @@ def match_pairs(
     content: np.ndarray,
     validation: Validation,
     space: EmbeddingSpace | None,
-) -> list[Match]:
+) -> list[WeighedPair]:
     """Every pair, in the order given. Images that show the same thing share a `content`."""
     matching, obstacles = validation.matching, [_obstacle(image) for image in images]
     similarities = ratios = np.zeros((len(images), len(images)))
@@ -79,9 +79,9 @@ def match_pairs(
         else:
             ratio = float(ratios[i, j])
             words = ratio_in_words(ratio, matching.ratios, ONE_DEVICE, TWO_DEVICES)
-            matches.append(Match(first, second, words, ratio, float(similarities[i, j])))
+            matches.append(WeighedPair(first, second, words, ratio, float(similarities[i, j])))
             continue
-        matches.append(Match(first, second, reason))
+        matches.append(WeighedPair(first, second, reason))
     return matches
 
 

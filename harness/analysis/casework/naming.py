@@ -84,7 +84,7 @@ class Trials(NamedTuple):
         return self.distances[np.arange(len(self.nearest)), self.nearest]
 
     def where(self, kept: np.ndarray) -> Self:
-        return self._make(column[kept] for column in self)
+        return type(self)(*(column[kept] for column in self))
 
 
 def margins(scores: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ class Attribution:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class WeighedPair:
     """The answer of `match` for one pair."""
 
     first: Questioned

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from harness.analysis.casework.matching import match_pairs
-from harness.analysis.casework.records import Match, Questioned
+from harness.analysis.casework.records import Questioned, WeighedPair
 from harness.commands.casework.model import SavedModel
 from harness.commands.casework.reading import questioned_files, read_questioned
 from harness.core.errors import InputError
@@ -24,7 +24,7 @@ MOST_IMAGES = 500
 
 def match(
     model: SavedModel, paths: Sequence[Path], report: Path | None = None
-) -> tuple[list[Questioned], list[Match]]:
+) -> tuple[list[Questioned], list[WeighedPair]]:
     if report:
         require_writable(report)
     files = questioned_files(paths)
