@@ -64,7 +64,8 @@ def _choices(folds: Sequence[Fold]) -> tuple[list[str], np.ndarray, np.ndarray]:
 
 
 def _draw(entries: Sequence[RankedResult]) -> Figure:
-    headings, lines = {}, {}
+    headings: dict[int, str] = {}
+    lines: dict[int, tuple[str, np.ndarray, np.ndarray]] = {}
     for entry in entries:
         labels, scores, chosen = _choices(entry.result.folds)
         headings[len(headings) + len(lines)] = drawing.label(entry, 100)
@@ -81,8 +82,8 @@ def _draw(entries: Sequence[RankedResult]) -> Figure:
         axes.text(0.01, y, heading, transform=beside, va="center", weight="bold")
     for y, (_, scores, chosen) in lines.items():
         heights = y + np.linspace(-0.3, 0.3, len(scores) + 2)[1:-1]
-        colours = np.where(chosen, SERIES[0], MUTED)
-        faces = np.where(chosen, SERIES[0], "none")
+        colours = [SERIES[0] if won else MUTED for won in chosen]
+        faces = [SERIES[0] if won else "none" for won in chosen]
         axes.scatter(scores, heights, s=14, facecolors=faces, edgecolors=colours, linewidths=0.7)
         outcome = f"chosen {chosen.sum()} of {len(chosen)}"
         if np.isnan(scores).all():

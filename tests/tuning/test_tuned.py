@@ -214,6 +214,7 @@ def test_the_key_covers_the_values_and_the_methods_own_code():
         ("lbp-svm:keep=tune()", "some values"),
         ("lbp-svm:keep=tune(3|3)", "two or more different"),
         ("lbp-svm:keep=tune(3|-1)", "keep=-1"),
+        ("printer-cnn:weight_decay=tune(0,1|0,5)", "weight_decay=0,1"),
         ("lbp-svm:kep=tune(3|4)", "Did you mean 'keep'"),
         ("lbp-svm:augment=tune(jpeg|blur)", "augment cannot be tuned"),
         ("age-cnn:branches=tune(multi|single)", "different forms"),

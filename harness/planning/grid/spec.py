@@ -34,13 +34,13 @@ class ComponentSpec:
     def build(self, defaults: Mapping[str, Any] | None = None) -> Any:
         space = {k: each for k, v in self.params.items() if (each := tuned_values(v)) is not None}
         if space:
-            component = tuned_method(
+            tuned = tuned_method(
                 self.cls.name,
                 space,
                 lambda values: replace(self, params={**self.params, **values}).build(defaults),
             )
-            component._written = tuple(self.params)
-            return component
+            tuned._written = tuple(self.params)
+            return tuned
         fields = parameters_of(self.cls)
         if unknown := self.params.keys() - fields.keys():
             key = min(unknown)

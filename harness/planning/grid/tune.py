@@ -22,7 +22,9 @@ def tuned_values(value: Any) -> list[Any] | None:
         [values] = value.values()
         return list(values) if isinstance(values, list | tuple) else [values]
     if isinstance(value, str) and (match := WRITTEN.fullmatch(value.strip())):
-        return [each.strip() for each in re.split(r"[|,]", match[1]) if each.strip()]
+        # Beside a bar, a comma is a decimal comma: splitting there would invent values.
+        separator = "|" if "|" in match[1] else ","
+        return [each.strip() for each in match[1].split(separator) if each.strip()]
     return None
 
 
