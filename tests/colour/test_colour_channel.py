@@ -11,6 +11,7 @@ from PIL import Image
 
 import harness
 from harness.analysis.comparison import comparison_row, comparisons, paired_rankings
+from harness.analysis.summary import interval
 from harness.data.simulate import write_simulation
 from harness.evaluation.fold import Trial
 from harness.patches.layout import samples_of
@@ -182,3 +183,11 @@ def test_the_checks_try_a_colour_method_in_colour():
     with pytest.raises(AssertionError, match="a row a sample"):
         checks["joint scores in colour"].run()
     assert not any(check.in_colour for check in harness.checks(GreyOnly))
+
+
+def test_degraded_and_augmented_copies_are_in_colour():
+    data = write_colour(two_classes(12))
+    method = Spread(tune=False, augment="noise:sigma=1")
+    result = finished(planned(data, method, channel="colour", degrade=["jpeg:quality=50"]))
+    [compressed] = result.conditions()
+    assert interval(result).mean > 0.9 > 0.7 > interval(compressed).mean
