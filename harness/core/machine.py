@@ -14,7 +14,7 @@ import psutil
 
 LIBRARIES = (
     "forensic-harness", "numpy", "scipy", "numba", "torch", "scikit-learn", "scikit-image",
-    "PyWavelets", "pillow", "tifffile", "imagecodecs",
+    "pillow", "tifffile", "imagecodecs",
 )  # fmt: skip
 CGROUP_MEMBERSHIP, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 

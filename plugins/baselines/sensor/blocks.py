@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .wavelet_kernels import kernel
+from .wavelet_kernels import Single, kernel
 
 BLOCK = 16
 LEVELS_A_DEVIATION = 2.8
@@ -81,8 +81,10 @@ def unpack(codes: np.ndarray, deviations: np.ndarray, plane: np.ndarray) -> None
 
 
 @kernel
-def _code(level: float) -> int:
-    return np.int32(min(max(level, np.float32(-7)), np.float32(7)) + np.float32(7.5))
+def _code(level: Single) -> np.int32:
+    limit: Single = np.float32(7)
+    clipped: Single = min(max(level, -limit), limit)
+    return np.int32(clipped + np.float32(7.5))
 
 
 @kernel

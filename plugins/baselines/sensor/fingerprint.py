@@ -79,8 +79,8 @@ def highest_mutual_pce(fingerprints: Sequence[np.ndarray]) -> float:
         top, left = (max(side - COMPARED, 0) // 2 // BLOCK * BLOCK for side in values.shape[1:])
         return values[:, top : top + COMPARED, left : left + COMPARED]
 
-    pairs = (pair for pair in combinations(fingerprints, 2) if pair[0].shape == pair[1].shape)
-    return max((pce(*map(middle, pair)) for pair in pairs), default=0.0)
+    pairs = combinations(fingerprints, 2)
+    return max((pce(middle(a), middle(b)) for a, b in pairs if a.shape == b.shape), default=0.0)
 
 
 def _remove_mean_block(plane: np.ndarray) -> None:

@@ -4,8 +4,13 @@ Each works row by row in buffers that stay in the processor's cache. Borders are
 PyWavelets' mode `symmetric`.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
+
+Single = Any
+"""A float32 within a kernel. A Python float would make numba compute in double precision."""
 
 TAPS = 8
 _LOW = np.array(
@@ -90,7 +95,7 @@ def _filter_row(even: np.ndarray, odd: np.ndarray, low: np.ndarray, high: np.nda
 
 
 @kernel
-def _weighted(taps: np.ndarray, v: tuple[float, ...]) -> float:
+def _weighted(taps: np.ndarray, v: tuple[Single, ...]) -> Single:
     first = taps[0] * v[0] + taps[1] * v[1] + taps[2] * v[2] + taps[3] * v[3]
     return first + taps[4] * v[4] + taps[5] * v[5] + taps[6] * v[6] + taps[7] * v[7]
 
@@ -132,7 +137,7 @@ def _widen_columns(
 
 
 @kernel
-def _restored(phase: int, smooth: tuple[float, ...], detail: tuple[float, ...]) -> float:
+def _restored(phase: int, smooth: tuple[Single, ...], detail: tuple[Single, ...]) -> Single:
     """An even sample from the odd taps (`phase` 1), or an odd one from the even taps."""
     total = np.float32(0)
     for tap in range(TAPS // 2):
@@ -141,7 +146,7 @@ def _restored(phase: int, smooth: tuple[float, ...], detail: tuple[float, ...]) 
 
 
 @kernel
-def keep_noise(band: np.ndarray, variance: np.float32) -> None:
+def keep_noise(band: np.ndarray, variance: Single) -> None:
     """Scale each coefficient, in place, to the part that a Wiener filter takes for noise."""
     height, width = band.shape
     # The squares of the nine rows around the current one, from before they were scaled.
@@ -178,7 +183,7 @@ def _scale(
     five: np.ndarray,
     seven: np.ndarray,
     nine: np.ndarray,
-    variance: np.float32,
+    variance: Single,
 ) -> None:
     """The four arrays hold sums of squares down that many rows."""
     for x in range(len(row)):
@@ -188,7 +193,7 @@ def _scale(
 
 
 @kernel
-def _window_mean(column_sums: np.ndarray, x: int, side: int) -> float:
+def _window_mean(column_sums: np.ndarray, x: int, side: int) -> Single:
     total = np.float32(0)
     for shift in range(side):
         total += column_sums[x + shift]
