@@ -59,7 +59,7 @@ def test_a_tuned_plugin_goes_from_run_to_predict(plugin):
 
     assert command("train", "--out", "model", *given, "--method", TUNED).code == 0
     found = rows("predict", "model", write_images("new", groups=1, seed=1), "--plugin", plugin)
-    assert [row["label"] for row in found] == ["a", "b"]
+    assert [row["nearest"] for row in found] == ["a", "b"]
 
 
 def test_with_a_random_label_for_each_group_tuning_stays_at_chance_and_is_reported(plugin):
