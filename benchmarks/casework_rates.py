@@ -12,11 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks.simulated_devices import NearestMean
 from harness.analysis.casework.dating import calibrate_dating, period_range
 from harness.analysis.casework.matching import calibrate_matching
 from harness.analysis.casework.naming import calibrate_naming, is_named, margins
 from harness.analysis.casework.rates import log10_lr
-from harness.core.method import Context, Log, Method, Training
+from harness.core.method import Context, Log, Training
 from harness.core.records import Catalogue, Fold, Result, Setup
 from harness.core.samples import Samples
 from harness.evaluation.embedding import fit_space
@@ -26,22 +27,6 @@ from harness.store.validation import Rate
 
 DIMENSIONS = 16
 NEW = 1500
-
-
-class NearestMean(Method):
-    """Its samples are rows of numbers."""
-
-    name = "nearest-mean"
-
-    def fit(self, train, context):
-        rows = self.embed(None, train.samples, context)
-        return np.array([rows[train.labels == c].mean(axis=0) for c in range(train.classes)])
-
-    def score(self, fitted, samples, context):
-        return -np.linalg.norm(self.embed(fitted, samples, context)[:, None] - fitted, axis=2)
-
-    def embed(self, fitted, samples, context):
-        return samples.pixels()[:, 0, 0]
 
 
 METHOD = NearestMean()

@@ -67,6 +67,8 @@ class Card(BaseModel):
     """The (height, width) that every image must have, for a position-bound method."""
     patch_size: tuple[int, int] | None
     """The same for every patch, for a network."""
+    samples: tuple[int, int] | None = None
+    """The samples of a training image: usually at least the first number, at most the second."""
     plugin_files: list[str] = []
     plugin_code: list[str] = []
     """The `plugin_code_digest` of the method and of the patcher."""

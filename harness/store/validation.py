@@ -53,6 +53,8 @@ class Naming(_Record):
     """Images of known classes that got no name."""
     unknown_named: Rate | None
     """Images of withheld devices that got a name. None when no device could be withheld."""
+    twin_named: Rate | None = None
+    """The same among the withheld devices that shared their model with a known one."""
     ratios: Ratios
     """Of minus the distance where devices were withheld, and else of the lead."""
 

@@ -1,5 +1,7 @@
 """The stated rates and coverage, against the truth of simulated embeddings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,14 @@ def test_twins_that_seldom_meet_in_a_fold_do_not_flatter_the_rates():
         assert found["wrong"][1] <= found["wrong"][0].high
     assert np.mean(true) > 0.3
     assert np.mean(stated) >= np.mean(true)
+
+
+def test_twins_are_known_by_their_names_and_have_a_rate_of_their_own():
+    study = Study(5, 20, 3.0, 0)
+    study.centres[1] = study.centres[0]
+    study.samples = study.images(study.centres[study.labels], study.groups)
+    result = study.result("open-set")
+    assert calibrate_naming(result, np.zeros(100)).twin_named is None
+    catalogue = replace(result.catalogue, classes=("A-1", "A-2", "B", "C", "D"))
+    naming = calibrate_naming(replace(result, catalogue=catalogue), np.zeros(100))
+    assert naming.twin_named.value > 0.7 > 0.5 > naming.unknown_named.value

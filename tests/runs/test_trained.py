@@ -114,6 +114,10 @@ def test_two_devices_are_named_and_the_model_says_what_it_cannot_measure():
     assert {(Path(row["path"]).parts[1], row["label"]) for row in found if row["label"]} == {
         ("a", "a"), ("b", "b"),
     }  # fmt: skip
+    save(Path("corner.png"), np.asarray(Image.open("new/c/page0/scan.png"))[:70, :70])
+    [corner] = rows("predict", "model", "corner.png", "--plugin", DEBUG)
+    assert corner["verdict"] != "unknown"
+    assert "only 1 sample, and the training images gave 9" in corner["reason"]
     assert "how often a third device gets a name is not" in command("predict", "model", *new).out
     assert {row["log10_lr"] for row in rows("match", "model", *new)} == {None}
     assert "needs four devices" in command("match", "model", *new).out

@@ -16,6 +16,8 @@ from harness.store.validation import Naming
 
 DEGRADED = "It is like the degraded training copies, so their rates apply."
 FAILED_AUDIT = "The configuration failed its audit, so this may rest on a shortcut."
+MORE_ERRORS = "So errors are more likely than the model states."
+ALTERED = "Processing that goes unseen, such as sharpening or turning, has this effect too."
 SEEN = "It is one of the training images, for which no rate or ratio holds."
 
 
@@ -49,6 +51,11 @@ def attribute(image: Questioned, card: Card, space: EmbeddingSpace | None) -> At
         if space and image.vector is not None:
             [distances] = space.distances(image.vector[None])
         answer = _by_validation(answer, naming, image.scores, distances)
+        if image.too_few and answer.verdict == "named":
+            answer = replace(answer, reason=f"{answer.reason} {image.too_few} {MORE_ERRORS}")
+        elif image.too_few:
+            reason = f"{image.too_few} With so few, a known device can seem unknown."
+            answer = Attribution(image, "inconclusive", reason, ranked, periods=answer.periods)
         if image.degraded:
             answer = replace(answer, reason=f"{answer.reason} {DEGRADED}")
     else:
@@ -92,9 +99,9 @@ def _by_validation(
     if thresholds.unknown is not None and distances.min() > thresholds.unknown:
         far = "It lies further from every known class than nearly all of a class's own images do"
         if not open_set:
-            return replace(answer, verdict="unknown", reason=f"{far}.")
+            return replace(answer, verdict="unknown", reason=f"{far}. {ALTERED}")
         if log10_lr(naming.ratios, -distances).max() < 0:
-            return replace(weighed, verdict="unknown", reason=f"{far}. {words}")
+            return replace(weighed, verdict="unknown", reason=f"{far}. {words} {ALTERED}")
         return replace(answer, reason=f"{far}, but not as far as unknown devices usually do.")
     if thresholds.margin is None:
         reason = "In validation this method confused the classes too often for any name to be safe."

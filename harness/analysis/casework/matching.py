@@ -91,6 +91,8 @@ def _obstacle(image: Questioned) -> str:
         return f"{image.path} is refused. {image.refusal}"
     if image.unlike:
         return f"{image.path} is inconclusive. {image.unlike}"
+    if image.too_few:
+        return f"{image.path} is too small to compare. {image.too_few}"
     if image.seen_in_training:
         return f"{image.path} is one of the training images, for which the ratios do not hold."
     return ""

@@ -16,6 +16,7 @@ from harness.core.records import Catalogue, Fold, Result
 from harness.evaluation.decision import TIE, decide
 from harness.evaluation.likelihood_ratio import Calibration, Support
 from harness.evaluation.pairs import pair_weights
+from harness.evaluation.twins import device_models
 from harness.store.validation import Naming, Rate, Thresholds
 
 WRONG_SHARE = 0.01
@@ -37,6 +38,8 @@ class Trials(NamedTuple):
     groups: np.ndarray
     known: np.ndarray
     """Whether the fold was trained on the image's class."""
+    twin: np.ndarray
+    """Whether it was trained on any device of the same model."""
     nearest: np.ndarray
     margin: np.ndarray
     distances: np.ndarray
@@ -53,6 +56,7 @@ class Trials(NamedTuple):
         numbers = sorted({(fold.repeat, fold.fold) for fold in folds})
         trained = np.array([np.isfinite(fold.scores[0]) for fold in folds], float)
         together = trained.T @ trained / np.maximum(trained.sum(axis=0), 1)[:, None]
+        models = device_models(catalogue).indices
         for fold in folds:
             images, rows = fold.tested, np.arange(len(fold.tested))
             labels = catalogue.labels[images]
@@ -66,6 +70,7 @@ class Trials(NamedTuple):
                     labels=labels,
                     groups=catalogue.groups[images],
                     known=np.isfinite(fold.scores[rows, labels]),
+                    twin=np.isin(models[labels], models[np.isfinite(fold.scores[0])]),
                     nearest=fold.scores.argmax(axis=1),
                     margin=margins(fold.scores),
                     distances=distances.astype(np.float64),
@@ -131,6 +136,7 @@ def calibrate_naming(result: Result, unlike: np.ndarray) -> Naming:
         wrong=rates["wrong"],
         missed=rates["missed"],
         unknown_named=rates.get("unknown_named"),
+        twin_named=rates.get("twin_named"),
         ratios=ratios_of(_calibration(trials), *_evidence(trials)),
     )
 
@@ -147,7 +153,7 @@ def _judged(trials: Trials, thresholds: Thresholds) -> tuple[np.ndarray, np.ndar
 def _rates(
     trials: Trials, named: np.ndarray, leading: np.ndarray, unlike: np.ndarray
 ) -> dict[str, Rate]:
-    known, strangers = trials.where(trials.known), trials.where(~trials.known)
+    known = trials.where(trials.known)
     given = named[trials.known] * (1 - unlike[known.images])
 
     def rate(events: np.ndarray, through_rival: np.ndarray) -> Rate:
@@ -159,10 +165,11 @@ def _rates(
 
     wrong = given * ~known.right
     rates = {"wrong": rate(wrong, wrong), "missed": rate(1 - given, ~leading[trials.known])}
-    if strangers.images.size:
-        # No credit for `unlike`: the withheld device's own images were among those compared with.
-        units = strangers.labels, strangers.groups
-        rates["unknown_named"] = rate_of(named[~trials.known], strangers.labels, *units)
+    # No credit for `unlike`: a withheld device's own images were among those compared with.
+    for name, kept in ("unknown_named", ~trials.known), ("twin_named", ~trials.known & trials.twin):
+        if kept.any():
+            labels = trials.labels[kept]
+            rates[name] = rate_of(named[kept], labels, labels, trials.groups[kept])
     return rates
 
 

@@ -29,6 +29,8 @@ class Questioned:
     pixel_hash: bytes = b""
     seen_in_training: bool = False
     patches: int = 0
+    too_few: str = ""
+    """Set when it gives clearly fewer samples than the training images, and says how many."""
     scores: np.ndarray | None = None
     vector: np.ndarray | None = None
     """Its embedding."""

@@ -11,6 +11,7 @@ CONFUSED = (
     "The model names nothing: in validation it confused the classes too often, even where it was "
     "surest. Choose a better method with `harness run`, or add images."
 )
+TWINS = "So a name does not exclude an unknown device of the same model."
 CONDITIONS = (
     "All this holds only for images that were captured, processed and saved as the training images "
     "were, with like content, and whose page or scene is not among them. Images that visibly "
@@ -101,11 +102,16 @@ def about_matching(card: Card) -> list[Statement]:
 
 def _unknown_sources(naming: Naming, ordered: bool) -> Statement:
     if naming.unknown_named:
-        return Statement(
-            f"Of images from a device that was withheld from training, "
-            f"{percent(naming.unknown_named)} got a name. Expect more for another device of the "
-            "same model as a known one."
+        text = (
+            "Of images from a device that was withheld from training, "
+            f"{percent(naming.unknown_named)} got a name."
         )
+        if naming.twin_named is None:
+            return Statement(f"{text} Expect more for a device of the same model as a known one.")
+        twins = f"Where a known device was of the same model, {percent(naming.twin_named)} did."
+        if naming.twin_named.value < 0.5:
+            return Statement(f"{text} {twins}")
+        return Statement(f"{text} {twins} {TWINS}", warning=True)
     if ordered:
         text = (
             "The model takes it as given that an image is from the training images' device and "

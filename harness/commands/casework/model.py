@@ -13,6 +13,8 @@ from harness.core.errors import Inapplicable, InputError
 from harness.core.gpus import find_gpus
 from harness.core.method import Context, Method
 from harness.core.records import Part
+from harness.core.samples import Samples
+from harness.core.text import counted
 from harness.data.colour import has_colour
 from harness.data.pack import widen
 from harness.data.pixels import pixel_hash
@@ -24,6 +26,9 @@ from harness.planning.grid.spec import component_specs
 from harness.registry.registry import Axis, Registry
 from harness.report.case import ModelFacts
 from harness.store import models
+
+ENOUGH_SAMPLES = 0.75
+"""As a share of what a training image gives at the least."""
 
 
 class SavedModel:
@@ -95,7 +100,21 @@ class SavedModel:
             if image.degraded:
                 image.unlike = ""
             if not image.unlike:
-                _, [image.vector] = embed_images(method, self.fitted, samples, owners, self.context)
+                self._embed(image, samples)
+
+    def _embed(self, image: Questioned, samples: Samples) -> None:
+        """A mean over more samples lies nearer to everything, and one over fewer further."""
+        fewest, most = self.card.samples or (1, len(samples))
+        if len(samples) < ENOUGH_SAMPLES * fewest:
+            image.too_few = (
+                f"It gives only {counted(len(samples), 'sample')}, and the training images gave "
+                f"{fewest} or more."
+            )
+        rows = np.linspace(0, len(samples) - 1, min(len(samples), most)).astype(int)
+        owners = np.zeros(len(rows), np.int64)
+        _, [image.vector] = embed_images(
+            self.method, self.fitted, samples[rows], owners, self.context
+        )
 
     def _require_format(self, pixels: np.ndarray) -> None:
         card = self.card

@@ -178,6 +178,8 @@ def _card(subject: Configuration, folder: Path) -> Card:
     setup, catalogue, workload = subject.setup, subject.data.catalogue, subject.workload
     method, patcher = subject.method.load(), subject.patches.cut.patcher
     components = [method, patcher.load()] if patcher else [method]
+    layouts = subject.patches.layouts
+    counts = layouts.counts * (layouts.slots // workload.slots)
     files: list[str] = []
     return Card(
         dataset=setup.dataset.label,
@@ -192,6 +194,7 @@ def _card(subject: Configuration, folder: Path) -> Card:
         method=_bundled(setup.method, subject.method, folder, files),
         image_size=catalogue.preview_shape if method.position_bound() else None,
         patch_size=(workload.height, workload.width) if method.kind == "model" else None,
+        samples=(int(np.quantile(counts, 0.05)), int(counts.max())),
         plugin_files=list(dict.fromkeys(files)),
         plugin_code=[models.plugin_code_digest(type(each)) for each in components],
     )
