@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from harness.core.errors import InputError, suggest
-from harness.core.method import Cost
+from harness.core.method import Cost, Method
 from harness.core.records import Catalogue, Condition, Split
 from harness.core.spelling import folded
 from harness.evaluation.conditions import CURVES, refits
+from harness.evaluation.tuning import Tuned
 from harness.patches.degrade import degradations
 from harness.planning.grid.schema import Grid
 
@@ -33,14 +34,18 @@ def curve_sizes(catalogue: Catalogue, splits: Sequence[Split], cuts: np.ndarray)
     return {"groups": int(groups), "patches": int(patches), "test-patches": int(patches)}
 
 
-def conditions_of(grid: Grid, sizes: dict[str, int]) -> tuple[Condition, ...]:
-    """A level at or past the end of its curve would repeat the usual fold, and is left out."""
+def conditions_of(grid: Grid, sizes: dict[str, int], method: Method) -> tuple[Condition, ...]:
+    """A level at or past the end of its curve would repeat the usual fold, and is left out.
+
+    So is one group a class for a tuned method, which could make no inner folds of it.
+    """
     found = degradation_conditions(grid)
     for text in grid.curve:
         axis, levels = _parse_curve(text)
         doubling = [2**power for power in range(sizes[axis].bit_length())]
-        below = [level for level in levels or doubling if level < sizes[axis]]
-        found += [Condition(f"{axis}={level}", "curve", axis, level) for level in below]
+        least = 2 if axis == "groups" and isinstance(method, Tuned) else 1
+        kept = [level for level in levels or doubling if least <= level < sizes[axis]]
+        found += [Condition(f"{axis}={level}", "curve", axis, level) for level in kept]
     return tuple(dict.fromkeys(found))
 
 

@@ -81,7 +81,7 @@ def configure(
     workload = workload_of(data, patches, method, splits, device)
     cost, precision = method.cost(workload), method.precision_on(workload)
     sizes = curve_sizes(data.catalogue, splits, patches.layouts.counts)
-    conditions = conditions_of(grid, sizes)
+    conditions = conditions_of(grid, sizes, method)
     cost = with_conditions(cost, conditions, sizes)
     shipped = Shipped.of(method, code)
     part = part_of(method, shipped)

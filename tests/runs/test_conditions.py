@@ -273,6 +273,14 @@ def test_a_test_set_of_copies_does_not_leak(plan, place, name):
     assert_at_chance(accuracies(each, place))
 
 
+def test_a_tuned_method_has_a_curve_from_two_groups(plan, place):
+    write_images("scans", side=64)
+    method = "lbp-svm:tune=tune(false|true)"
+    [each] = plan(method=method, group_by="image", folds=2, repeats=1, curve=["groups"])
+    fold = run_fold(each.job(each.splits[0]), place)
+    assert [further.condition.name for further in fold.further] == ["groups=2"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
