@@ -63,6 +63,8 @@ def conclusions(ranking: Ranking, more: Iterable[Finding] = ()) -> list[Finding]
     found += [Finding("plain", text) for text in degradation_findings(ranking)]
     if withholds_classes(ranking.first):
         found += _about_withheld(ranking)
+    else:
+        found += _untested_classes(ranking)
     found += [*more, *_weak_evidence(ranking), *_missing_folds(ranking)]
     if not ranking.first.setup.protocol.grouped:
         text = "UNGROUPED: groups span training and test, so these scores may be inflated."
@@ -181,6 +183,16 @@ def _about_withheld(ranking: Ranking) -> Iterator[Finding]:
         text = (
             f"No embedding: {names(without)}. The scores for the known devices stand in for one, "
             "and may say little about other devices."
+        )
+        yield Finding("warning", text)
+
+
+def _untested_classes(ranking: Ranking) -> Iterator[Finding]:
+    tested, classes = ranking.entries[0].scores.tested_classes, len(ranking.first.catalogue.classes)
+    if tested < classes:
+        text = (
+            f"The test side has only {tested} of the {classes} classes. Always naming one that it "
+            f"has would score {ranking.chance:.1%}, so that counts as chance."
         )
         yield Finding("warning", text)
 

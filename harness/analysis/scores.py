@@ -31,10 +31,18 @@ class Scores:
         self._by_group: dict[tuple[FoldNumber, ...], GroupScores] = {}
         self._jackknives: dict[tuple[FoldNumber, ...], Jackknife] = {}
 
+    @cached_property
+    def tested_classes(self) -> int:
+        """A second set, or another condition, may lack some classes. All count before any fold."""
+        catalogue, folds = self.result.catalogue, self.result.folds
+        if not folds:
+            return len(catalogue.classes)
+        return len(np.unique(catalogue.labels[np.concatenate([fold.tested for fold in folds])]))
+
     @property
     def chance(self) -> float:
-        """What guessing scores."""
-        return self.metric.chance or 1 / len(self.result.catalogue.classes)
+        """What guessing scores, such as always naming one of the tested classes."""
+        return self.metric.chance or 1 / self.tested_classes
 
     @property
     def by_group(self) -> GroupScores:

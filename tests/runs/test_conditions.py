@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 from scipy.stats import binom
 
+from harness.analysis.findings import conclusions, headline
+from harness.analysis.ranking import rankings
 from harness.commands.resources import Resources
 from harness.core.errors import InputError
 from harness.core.records import Result
@@ -49,10 +51,15 @@ def place(pool):
     return Place(pool[0].cache)
 
 
-def accuracies(configuration, place):
-    """By condition, from folds that are run in this process."""
+def result_of(configuration, place):
+    """From folds that are run in this process."""
     folds = tuple(run_fold(configuration.job(split), place) for split in configuration.splits)
-    result = Result(configuration.setup, configuration.data.catalogue, folds)
+    return Result(configuration.setup, configuration.data.catalogue, folds)
+
+
+def accuracies(configuration, place):
+    """By condition."""
+    result = result_of(configuration, place)
     return {
         each.condition and each.condition.name: np.mean(
             [fold_metrics(fold, each)["balanced_accuracy"] for fold in each.folds]
@@ -279,6 +286,16 @@ def test_a_tuned_method_has_a_curve_from_two_groups(plan, place):
     [each] = plan(method=method, group_by="image", folds=2, repeats=1, curve=["groups"])
     fold = run_fold(each.job(each.splits[0]), place)
     assert [further.condition.name for further in fold.further] == ["groups=2"]
+
+
+def test_a_constant_answer_does_not_beat_chance_on_a_test_set_that_lacks_classes(plan, place):
+    write_set("scans", range(9))
+    write_set("other", range(10, 50, 2))
+    [each] = plan(method="majority", test_data="other")
+    [ranking] = rankings([result_of(each, place)])
+    assert ranking.best.score == ranking.chance == 1
+    assert headline(ranking).startswith("No method is shown to beat chance")
+    assert any("only 1 of the 2 classes" in found.text for found in conclusions(ranking))
 
 
 @pytest.mark.parametrize(
