@@ -104,10 +104,14 @@ def across_matrices(rankings: Sequence[Ranking]) -> list[AcrossMatrix]:
 
 
 def degradation_findings(ranking: Ranking) -> Iterator[str]:
-    """Where the best method loses most."""
+    """Where the best method loses most, of the degradations that all its folds have."""
     if (best := ranking.best) is None:
         return
-    degraded = {c.name: s for c, s in _by_condition(best).items() if c.kind == "degradation"}
+    degraded = {
+        condition.name: scores
+        for condition, scores in _by_condition(best).items()
+        if condition.kind == "degradation" and len(scores.result.folds) == len(best.result.folds)
+    }
     if degraded:
         name, worst = min(degraded.items(), key=lambda item: item[1].merit)
         mean, low, high = worst.interval()

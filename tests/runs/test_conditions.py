@@ -1,5 +1,6 @@
 """--degrade, augment, --curve, --test-data and --across, on simulated images."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image
 from scipy.stats import binom
 
+from harness.analysis.conditions import degradation_findings
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import rankings
 from harness.commands.resources import Resources
@@ -296,6 +298,14 @@ def test_a_constant_answer_does_not_beat_chance_on_a_test_set_that_lacks_classes
     assert ranking.best.score == ranking.chance == 1
     assert headline(ranking).startswith("No method is shown to beat chance")
     assert any("only 1 of the 2 classes" in found.text for found in conclusions(ranking))
+
+
+def test_a_degradation_is_not_set_against_the_score_of_other_folds(plan, place):
+    write_images("scans", side=64)
+    [each] = plan(group_by="image", folds=2, repeats=1, degrade=["blur"])
+    whole = result_of(each, place)
+    part = replace(whole, folds=(whole.folds[0], replace(whole.folds[1], further=())))
+    assert [len(list(degradation_findings(*rankings([r])))) for r in (whole, part)] == [1, 0]
 
 
 @pytest.mark.parametrize(
