@@ -1,6 +1,7 @@
 """Listing a test set after a training set, so that the two are decoded and grouped as one."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -31,20 +32,13 @@ def joined_listing(training: Listing, test: Listing, *, by_name: bool) -> Listin
         )
         for record in sides[1]
     ]
-    namesakes = []
-    if by_name:
-        # A recompressed flat field cannot be matched to its original by content.
-        trained = {_stem(record): index for index, record in enumerate(training.records)}
-        for index, record in enumerate(test.records, len(training.records)):
-            if _stem(record) in trained:
-                namesakes.append((trained[_stem(record)], index))
     return replace(
         training,
         records=tuple(records),
         grouping=" and ".join(dict.fromkeys(stated)) or UNGROUPED,
         left_out=(*training.left_out, *(PREFIX + name for name in test.left_out)),
         former_names={},
-        namesakes=tuple(namesakes),
+        namesakes=tuple(_namesakes(training.records, test.records)) if by_name else (),
     )
 
 
@@ -57,5 +51,22 @@ def _with_groups(listing: Listing, by_name: bool) -> Sequence[Record]:
     return [replace(r, group=family or r.name) for r, family in zip(records, families, strict=True)]
 
 
-def _stem(record: Record) -> tuple[str, str, str]:
-    return folded(record.label), folded(record.group or ""), folded(PurePosixPath(record.name).stem)
+def _namesakes(training: Sequence[Record], test: Sequence[Record]) -> Iterator[tuple[int, int]]:
+    """A recompressed flat field cannot be matched to its original by content.
+
+    A name that recurs in a class's groups, such as `scan`, tells no file from another.
+    """
+    trained = defaultdict(list)
+    for index, record in enumerate(training):
+        trained[_stem(record)].append(index)
+    in_one_group = {
+        stem: found
+        for stem, found in trained.items()
+        if len({training[i].group for i in found}) == 1
+    }
+    for index, record in enumerate(test, len(training)):
+        yield from ((original, index) for original in in_one_group.get(_stem(record), ()))
+
+
+def _stem(record: Record) -> tuple[str, str]:
+    return folded(record.label), folded(PurePosixPath(record.name).stem)

@@ -308,6 +308,21 @@ def test_a_degradation_is_not_set_against_the_score_of_other_folds(plan, place):
     assert [len(list(degradation_findings(*rankings([r])))) for r in (whole, part)] == [1, 0]
 
 
+def test_copies_are_found_by_name_when_only_one_set_has_group_folders(plan):
+    """Flat fields, which the content cannot match."""
+    rng = np.random.default_rng(0)
+    for number in range(12):
+        label, flat = "ab"[number % 2], rng.normal(128, 3, (240, 240)).astype(np.uint8)
+        save(Path("scans", label, f"day{number // 2}", f"{number}.png"), flat)
+        save(Path("copies", label, f"{number}.jpg"), flat, quality=30)
+    [each] = plan(test_data="copies", repeats=1)
+    for split in each.splits:
+        trained, tested = (
+            {Path(n).stem for n in names(each, i)} for i in (split.train, split.test)
+        )
+        assert not trained & tested
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
