@@ -37,6 +37,8 @@ class Listing:
     """What release 0.2.0 called the images that it named from the manifest's folder."""
     namesakes: tuple[tuple[int, int], ...] = ()
     """Pairs of records, from a training and a test set, that have the same name."""
+    ungrouped: range = range(0)
+    """The records of a training or a test set that came without groups."""
 
 
 def list_records(source: Path, group_by: str | None = None, label_by: str | None = None) -> Listing:

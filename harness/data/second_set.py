@@ -32,6 +32,8 @@ def joined_listing(training: Listing, test: Listing, *, by_name: bool) -> Listin
         )
         for record in sides[1]
     ]
+    first = 0 if training.grouping == UNGROUPED else len(training.records)
+    end = len(records) if test.grouping == UNGROUPED else len(training.records)
     return replace(
         training,
         records=tuple(records),
@@ -39,6 +41,7 @@ def joined_listing(training: Listing, test: Listing, *, by_name: bool) -> Listin
         left_out=(*training.left_out, *(PREFIX + name for name in test.left_out)),
         former_names={},
         namesakes=tuple(_namesakes(training.records, test.records)) if by_name else (),
+        ungrouped=range(first, end),
     )
 
 

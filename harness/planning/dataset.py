@@ -76,7 +76,10 @@ class LoadedDataset:
 
     @property
     def may_leak(self) -> bool:
-        return self.listing.grouping == UNGROUPED and usual_side(self.pixels) <= LEAKY_SIDE
+        sides = self.pixels.pack.shapes.max(axis=1)
+        if self.listing.grouping != UNGROUPED:
+            sides = sides[np.isin(self.pixels.records, self.listing.ungrouped)]
+        return bool(sides.size and np.median(sides) <= LEAKY_SIDE)
 
 
 def part_of(component: Component, shipped: Shipped[Any]) -> Part:
@@ -151,8 +154,10 @@ def open_dataset(source: Path | ComponentSpec, grid: Grid, pool: LocalPool) -> L
 
 def refuse_leaky_crops(data: LoadedDataset, grid: Grid) -> None:
     if data.may_leak and grid.group_by is None and grid.chosen_protocol().grouped:
+        in_test_set = grid.test_data is not None and 0 not in data.listing.ungrouped
+        name = grid.test_data if in_test_set else data.part.label
         raise InputError(
-            f"{data.part.label} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "
+            f"{name} looks like ready-cut crops ({LEAKY_SIDE} px or less) and has no "
             "groups, so crops of one page could fall on both sides of a fold and inflate the "
             "scores. Put each page's crops in a subfolder, or give --group-by COLUMN or REGEX. "
             "If no two come from the same page, say --group-by image."

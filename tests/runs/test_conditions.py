@@ -323,6 +323,15 @@ def test_copies_are_found_by_name_when_only_one_set_has_group_folders(plan):
         assert not trained & tested
 
 
+@pytest.mark.parametrize(("data", "tested"), [("scans", "crops"), ("crops", "scans")])
+def test_crops_without_groups_are_refused_beside_a_set_with_groups(plan, data, tested):
+    write_images("scans", side=64)
+    for number in range(8):
+        save(Path("crops", "ab"[number % 2], f"{number}.png"), scene(number))
+    with pytest.raises(InputError, match=r"^crops looks like ready-cut crops"):
+        plan(data, test_data=tested)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -339,6 +348,6 @@ def test_copies_are_found_by_name_when_only_one_set_has_group_folders(plan):
 def test_mistakes_are_named(plan, options, message):
     write_captures(10)
     for number, label in enumerate("acac", 50):
-        save(Path("unknown", label, f"{number}.png"), scene(number))
+        save(Path("unknown", label, f"{number}.png"), scene(number, side=240))
     with pytest.raises(InputError, match=message):
         plan(**options)
