@@ -40,13 +40,13 @@ class PretrainedFeatures(harness.Method):
 
     backbone: Source = DEFAULT
     stages: Stages = 2
-    augmentation: harness.Augment = None
+    degraded_copies: harness.Augment = None
 
     def external_digest(self) -> str:
         return digest_of(self.backbone)
 
     def augmented_with(self) -> str | None:
-        return self.augmentation
+        return self.degraded_copies
 
     def cost(self, workload: harness.Workload) -> harness.Cost:
         if not workload.uniform:

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import harness
-from harness.registry.registry import Registry
+from harness.core.errors import InputError
+from harness.registry.registry import Registry, validate
 from harness.registry.shipping import Code
 from support.runs import DEBUG, command, rows
 
@@ -95,3 +96,20 @@ def test_the_core_names_no_plugin():
         nodes = ast.walk(ast.parse(path.read_text()))
         texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
         assert not texts & {*names, "svm"}, path
+
+
+def test_a_plugins_own_parameter_is_not_taken_for_degraded_copies():
+    class Flipping(harness.FeatureBaseline):
+        name = "flipping"
+        augmentation: str = "flips"
+
+        def extract(self, patches):
+            return patches.mean(axis=1)
+
+    class Clashing(Flipping):
+        augment: bool = False
+
+    assert Flipping().augmented_with() is None
+    assert Flipping(augment="jpeg").augmented_with() == "jpeg"
+    with pytest.raises(InputError, match="inherits a parameter 'augment'; rename its own"):
+        validate(Clashing, "method")

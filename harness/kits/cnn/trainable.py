@@ -38,7 +38,7 @@ class Trainable(Method):
     """`auto` trains in bfloat16 where the hardware gains and one grey level survives it."""
     strip_order: Literal["random", "in-order"] = "random"
     """How an epoch picks its one strip of each image, with a strip patcher."""
-    augmentation: Augment = None
+    degraded_copies: Augment = None
 
     @abstractmethod
     def build(self, slots: int, height: int, width: int, classes: int) -> nn.Module:
@@ -85,7 +85,7 @@ class Trainable(Method):
         return nn.functional.cross_entropy(logits, labels, reduction="none")
 
     def augmented_with(self) -> str | None:
-        return self.augmentation
+        return self.degraded_copies
 
     def precision_on(self, workload: Workload) -> str:
         return self._arithmetic(workload.bits, workload.device)

@@ -46,7 +46,7 @@ class FeatureBaseline(Method):
     """How many features `select` keeps; `auto` takes the best number on inner folds."""
     criterion: str = "trace"
     """What `select` maximises: the separability `trace`, or a scikit-learn scorer (slow)."""
-    augmentation: Augment = None
+    degraded_copies: Augment = None
 
     @abstractmethod
     def extract(self, patches: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ class FeatureBaseline(Method):
         return name
 
     def augmented_with(self) -> str | None:
-        return self.augmentation
+        return self.degraded_copies
 
     def cost(self, workload: Workload) -> Cost:
         self._require_size(workload.shortest_side or min(workload.height, workload.width))
