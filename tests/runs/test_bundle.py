@@ -85,6 +85,7 @@ def test_a_colleague_resumes_and_extends_a_study(tmp_path, monkeypatch):
     for result in Store().current():
         assert not result.catalogue.preview.any()
     assert Store().result(key).audit.rows == audit
+    assert "jpeg:quality=75" in Path("results.csv").read_text()
     index = json.loads(Path("harness-bundle.json").read_text())
     assert (index["format"], index["unresumable"]) == (1, [])
     first = next(csv.DictReader(Path("data/list/manifest.csv").read_text().splitlines()))

@@ -14,7 +14,7 @@ import numpy as np
 from jinja2 import Template
 
 from harness.analysis.export import to_csv
-from harness.analysis.summary import ranked, summarise
+from harness.analysis.summary import result_rows
 from harness.commands.bundle.archive import INDEX, MARKER, write_archive
 from harness.commands.bundle.grids import Grids, with_paths_moved
 from harness.commands.bundle.manifests import Manifests
@@ -52,14 +52,14 @@ def bundle(out: str | Path) -> Path:
         copies = Store(root / HOME)
         setups = [_moved(r.setup, grid_of.get(r.setup.key), grids, manifests) for r in results]
         _copy(results, setups, copies)
-        rows = [summarise(result) for result in ranked(copies.current())]
-        (root / "results.csv").write_text(to_csv(rows), encoding="utf-8")
+        copied = copies.current()
+        (root / "results.csv").write_text(to_csv(result_rows(copied)), encoding="utf-8")
         unresumable = [
             {"result": visible(s.title), "key": s.key, "reason": visible(reasons[s.key])}
             for s in setups
             if s.key in reasons
         ]
-        _describe(root, len(rows), grids, manifests, unresumable)
+        _describe(root, len(copied), grids, manifests, unresumable)
         write_archive(root, out)
     if unresumable:
         lines = bullets([f"{each['result']}: {each['reason']}" for each in unresumable], 10)
