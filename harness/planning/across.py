@@ -47,10 +47,10 @@ def by_training_condition(data: LoadedDataset, grid: Grid) -> list[LoadedDataset
 
 
 def _column(data: LoadedDataset, asked: str) -> tuple[str, Catalogue]:
-    """Its name, and the catalogue with one spelling for each of its values."""
+    """Its name, or the pattern, and the catalogue with one spelling for each of its values."""
     catalogue = data.catalogue
     values, source = values_by(data.listing.records, "--across", asked)
-    column = source.split("'", 1)[1][:-1] if source.startswith("column") else "condition"
+    column = source.split("'", 1)[1][:-1] if source.startswith("column") else asked
     written = [tidy(values[record]) for record in data.pixels.records.tolist()]
     if empty := [name for name, value in zip(catalogue.names, written, strict=True) if not value]:
         raise InputError(

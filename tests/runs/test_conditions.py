@@ -332,6 +332,21 @@ def test_crops_without_groups_are_refused_beside_a_set_with_groups(plan, data, t
         plan(data, test_data=tested)
 
 
+def test_two_patterns_with_the_same_values_are_two_results(plan):
+    for number in range(16):
+        name = f"day{number // 8}-font{number // 2 % 2}-{number}.png"
+        save(Path("scans", "ab"[number % 2], name), scene(number))
+    planned = [
+        (each.setup, each.data.catalogue)
+        for pattern in (r"day(\d)", r"font(\d)")
+        for each in plan(across=pattern, group_by="image", folds=2)
+    ]
+    store = Store()
+    for each in planned:
+        store.begin(each)
+    assert len(store.current_keys()) == 4
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
