@@ -69,7 +69,8 @@ def test_jackknifed_metrics_are_corrected_towards_their_truth(lower_is_better):
         candidates = []
         for devices in rng.normal(0.3, 0.1, (10, 8)):
             without = (devices.sum() - devices) / 7
-            values = Jackknife(devices.mean(), without, np.full(20, devices.mean()), 8)
+            unmoved = np.full(20, devices.mean())
+            values = Jackknife(devices.mean(), without, unmoved, unmoved, 8)
             scores = values.pseudo_values()
             assert scores.mean == pytest.approx(devices.mean())
             candidates.append(scores._replace(scores=sign * scores.scores))
