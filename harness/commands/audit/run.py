@@ -52,13 +52,7 @@ def audit(
     store, tracking = Store(), load_tracking()
     require_ours(REPORT, REPORT_MARKER)
     with resources.local_pool(store) as pool:
-        planner = Planner(request, store, pool, resources.timeout)
-        if (protocol := planner.expansion.grid.chosen_protocol()).withholds_classes:
-            raise InputError(
-                f"The audit examines how a method names known classes, and {protocol.kind} "
-                "withholds classes. Audit it with a k-fold or a hold-out."
-            )
-        subject = planner.one()
+        subject = Planner(request, store, pool, resources.timeout).one()
         schedule = Schedule([subject], store, pool)
         fits = (1 + permutations) * subject.setup.protocol.per_repeat
         console.print(plan_summary(Plan([subject]), schedule, pool, store.cache))
