@@ -8,8 +8,8 @@ from benchmarks.rows import Row, amount
 from harness.core.machine import environment
 
 TOPICS = (
-    "age_cnn", "printer_cnn", "features", "svm", "selection", "defects", "prnu", "tracking",
-    "commands",
+    "age_cnn", "printer_cnn", "features", "svm", "feature_selection", "defects", "prnu",
+    "tracking", "commands",
 )  # fmt: skip
 
 
