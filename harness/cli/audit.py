@@ -16,9 +16,12 @@ def audit(
     patcher: o.Patcher = None,
     plugin: o.Plugins = None,
     folds: o.Folds = None,
-    repeats: Annotated[int, typer.Option(help="Repeats of the folds.")] = 1,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Repeats of the folds.")] = 1,
     permutations: Annotated[
-        int, typer.Option(help="Also refit on this many shuffles of the labels: 19 or more.")
+        int,
+        typer.Option(
+            metavar="N", help="Also refit on this many shuffles of the labels: 19 or more."
+        ),
     ] = 0,
     seed: o.Seed = None,
     label_by: o.LabelBy = None,
@@ -32,7 +35,10 @@ def audit(
     dry_run: o.DryRun = False,
     format: o.Formats = Format.table,
 ) -> None:
-    """Test whether a method's score comes from the device, or from a shortcut in the data."""
+    """Test whether a method reads the device or a shortcut.
+
+    It ends with one verdict: passed, failed or inconclusive.
+    """
     from harness.commands.audit import run as auditing
     from harness.commands.resources import Resources
     from harness.planning.grid.request import Request

@@ -13,7 +13,10 @@ def bundle(
         Path, typer.Option(metavar="FILE", help="A .zip or .tar.gz to write.", show_default=False)
     ],
 ) -> None:
-    """Pack the results, grids, plugins and lists of images for a colleague, without any image."""
+    """Pack the study for a colleague, without its images.
+
+    The archive has the results, the grids, the plugins and a list of each dataset's images.
+    """
     from rich.filesize import decimal
 
     from harness.commands.bundle import write

@@ -10,7 +10,10 @@ from harness.cli.output import out
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete it. Results stay.")] = False,
 ) -> None:
-    """Show the size of the cache of pixels, patches and features, or clear it."""
+    """Show the size of the cache, or clear it.
+
+    It holds decoded pixels, patches and features, which are computed again when needed.
+    """
     from rich.filesize import decimal
 
     from harness.store.results import Store

@@ -9,7 +9,8 @@ from harness.cli import options as o
 from harness.cli.output import NO_RESULTS, Format, emit, err, out
 
 Filter = Annotated[
-    list[str] | None, typer.Option(help="Keep only results with this label or name. Repeatable.")
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Keep only results with this label or name. Repeatable."),
 ]
 
 
@@ -18,14 +19,18 @@ def compare(
     patcher: Filter = None,
     method: Filter = None,
     condition: Annotated[
-        str | None, typer.Option(help="Compare under this condition, such as jpeg:quality=75.")
+        str | None,
+        typer.Option(metavar="NAME", help="Compare under this condition, such as jpeg:quality=75."),
     ] = None,
     format: o.Formats = Format.table,
     all_pairs: Annotated[
         bool, typer.Option("--all-pairs", help="In CSV, JSON and LaTeX, also pair ranks below 50.")
     ] = False,
 ) -> None:
-    """Say which methods really differ, by paired tests on the same folds."""
+    """Say which methods really differ.
+
+    The tests are paired, on the stored results that share their folds.
+    """
     from harness.analysis import comparison
     from harness.commands.queries import selected
     from harness.report.latex import pairs_table

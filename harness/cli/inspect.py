@@ -29,7 +29,11 @@ def inspect(
         "harness-inspect.png"
     ),
 ) -> None:
-    """Show a dataset's classes, groups, sizes and duplicates, and what a patcher cuts."""
+    """Describe a dataset, and draw what a patcher cuts.
+
+    It lists the classes, groups and sizes, and looks for duplicates and for metadata that gives the
+    class away. It trains nothing.
+    """
     from harness.commands.inspect import inspect as inspect_dataset
     from harness.planning.grid.request import Request
 

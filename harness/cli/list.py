@@ -17,7 +17,7 @@ def list_components(
     plugin: o.Plugins = None,
     format: o.Formats = Format.table,
 ) -> None:
-    """Show the datasets, patchers, models and baselines, or the parameters of one."""
+    """Show the datasets, patchers and methods, or one's parameters."""
     from harness.registry.registry import AXES, Registry
 
     registry = Registry(plugin or ())

@@ -20,7 +20,7 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Write the conclusions, tables and figures as one self-contained HTML file."""
+    """Write the conclusions, tables and figures as one HTML file."""
     from harness.report.files import export_files
     from harness.report.page import write_report
     from harness.store.results import Store

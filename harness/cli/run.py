@@ -10,7 +10,10 @@ from harness.cli.output import err, out
 
 def run(
     grid: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="A built-in grid or a YAML file.")
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="A built-in grid, such as quick or full, or a YAML file."
+        ),
     ] = None,
     data: o.Datasets = None,
     patcher: o.Patchers = None,
@@ -18,7 +21,11 @@ def run(
     plugin: o.Plugins = None,
     protocol: Annotated[
         str | None,
-        typer.Option(help="k-fold, hold-out, open-set or verification.", show_default="k-fold"),
+        typer.Option(
+            metavar="NAME",
+            help="k-fold, hold-out, open-set or verification.",
+            show_default="k-fold",
+        ),
     ] = None,
     folds: o.Folds = None,
     repeats: o.Repeats = None,
@@ -30,22 +37,39 @@ def run(
     device: o.Device = "auto",
     budget: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="End on time (30m, 2h), racing the configurations."),
+        typer.Option(
+            metavar="TIME",
+            help="End within this time, such as 30m or 2h. Configurations that are clearly "
+            "behind are stopped early.",
+        ),
     ] = None,
     test_data: Annotated[
-        str | None, typer.Option(help="A folder or manifest to test on; --data is for training.")
+        str | None,
+        typer.Option(
+            metavar="PATH", help="A folder or manifest to test on; --data is for training."
+        ),
     ] = None,
     across: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN|REGEX", help="Train on each condition, and test on each."),
+        typer.Option(
+            metavar="COLUMN|REGEX",
+            help="Train on each value of a manifest column, such as dpi, and test on each.",
+        ),
     ] = None,
     degrade: Annotated[
         list[str] | None,
-        typer.Option(help="Also test on degraded images, as in jpeg:quality=95,75. Repeatable."),
+        typer.Option(
+            metavar="NAME",
+            help="Also test on degraded images, as in blur or jpeg:quality=95,75. Repeatable.",
+        ),
     ] = None,
     curve: Annotated[
         list[str] | None,
-        typer.Option(help="A learning curve: groups, patches or test-patches. Repeatable."),
+        typer.Option(
+            metavar="NAME",
+            help="A learning curve over groups, patches or test-patches. Levels may follow, as "
+            "in groups=5,10. Repeatable.",
+        ),
     ] = None,
     jobs: o.Jobs = None,
     memory: o.Memory = None,
@@ -55,7 +79,11 @@ def run(
     ] = None,
     dry_run: o.DryRun = False,
 ) -> None:
-    """Cross-validate a grid of patchers and methods, and log every fold to MLflow."""
+    """Cross-validate a grid of patchers and methods.
+
+    Every fold is stored and logged to MLflow, so the same command resumes an interrupted run.
+    `harness list` shows what can be named.
+    """
     from harness.commands import run as runner
     from harness.commands.publishing import REPORT
     from harness.commands.resources import Resources

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from harness.analysis.casework.records import Questioned
     from harness.analysis.casework.statements import Statement
 
-Model = Annotated[Path, typer.Argument(help="A folder from `harness train`.")]
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images or folders.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `harness train`.")]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Images or folders.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML case report.")]
 SHOWN = ("path", "verdict", "label", "earliest", "latest", "log10_lr", "nearest", "score", "reason")
 """The columns of `predict`'s table. The other formats have them all."""
@@ -26,12 +26,14 @@ SHOWN = ("path", "verdict", "label", "earliest", "latest", "log10_lr", "nearest"
 def train(
     data: o.Data,
     method: o.Method,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="A new folder.", show_default=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="MODEL", help="A new or empty folder.", show_default=False)
+    ],
     patcher: o.Patcher = None,
     plugin: o.Plugins = None,
     folds: o.Folds = None,
     repeats: Annotated[
-        int, typer.Option(min=0, help="Repeats of the validation's folds; 0 skips it.")
+        int, typer.Option(metavar="N", min=0, help="Repeats of the validation's folds; 0 skips it.")
     ] = 1,
     seed: o.Seed = None,
     label_by: o.LabelBy = None,
@@ -44,7 +46,10 @@ def train(
     timeout: o.Timeout = None,
     dry_run: o.DryRun = False,
 ) -> None:
-    """Fit one configuration on all the images, measure its errors, and save it as a model."""
+    """Fit a model for casework, and measure its error rates.
+
+    One configuration is fitted on all the images, and saved for `predict` and `match`.
+    """
     from harness.analysis.casework.statements import about_naming
     from harness.commands.casework import train as training
     from harness.commands.resources import Resources
@@ -86,7 +91,10 @@ def predict(
     device: o.Device = "auto",
     format: o.Formats = Format.table,
 ) -> None:
-    """Say which known device or period each image is from, or that it is from none of them."""
+    """Name the known device or period that each image is from.
+
+    Each file's verdict is named, unknown (from none of them), inconclusive or refused.
+    """
     from harness.analysis.casework.statements import Statement, about_naming
     from harness.commands.casework.model import SavedModel
     from harness.commands.casework.predict import predict as predict_images
