@@ -54,17 +54,19 @@ def links_all_classes(survey: Survey) -> bool:
 
 
 def check_shared_content(survey: Survey) -> Verdict:
+    """Like each check of the data, it is named after the shortcut that it looks for."""
+    name = "different-content"
     shared, total = int(survey.content.shared.any(axis=1).sum()), len(survey.images)
     found = f"{shared:,} of {total:,} images show the same content as an image of another class"
     if links_all_classes(survey):
-        return Verdict("shared-content", "data", True, f"{found}, and these link all the classes.")
+        return Verdict(name, "data", True, f"{found}, and these link all the classes.")
     if shared:
         detail = f"No content is shared between some of the classes: only {found}."
     else:
         detail = "No content is shared between the classes. (A blank or flat image has none.)"
     if exclusive := int(survey.content.exclusive.sum()):
         detail += f" {exclusive:,} images show content that recurs in their own class alone."
-    return Verdict("shared-content", "data", False, detail)
+    return Verdict(name, "data", False, detail)
 
 
 def _compression_gap(survey: Survey) -> float:
