@@ -57,7 +57,7 @@ def charts(ranking: Ranking) -> Iterator[Plot]:
         if len(shown) < len(networks):
             caption += f" {len(shown)} of {len(networks)} networks; MLflow has every curve."
         draw = partial(draw_curves, sorted(shown, key=lambda entry: entry.rank))
-        yield Plot("curves", "Learning curves", caption, draw)
+        yield Plot("curves", "Training curves", caption, draw)
 
 
 def _has_curves(entry: RankedResult) -> bool:

@@ -79,7 +79,7 @@ def figures(result: Result) -> dict[str, bytes]:
         plots.append(Plot("confusion", title, "", draw))
     if names := [name.removeprefix("val_") for name in mean_curves(result.folds)]:
         draw = partial(draw_curves, ranking.scored, list(dict.fromkeys(names)))
-        plots.append(Plot("curves", "Learning curves", "", draw))
+        plots.append(Plot("curves", "Training curves", "", draw))
     plots += tuning_plots(ranking)
     return {f"{plot.name}.png": plot.render("png", ranking) for plot in plots}
 
