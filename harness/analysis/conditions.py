@@ -1,5 +1,6 @@
 """Results under further conditions, arranged as series and as matrices."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,13 @@ from harness.analysis.ranking import RankedResult, Ranking
 from harness.analysis.scores import Scores
 from harness.analysis.summary import summarise
 from harness.core.records import Condition, Result
-from harness.core.text import visible
+from harness.core.text import counted, visible
 from harness.evaluation.conditions import CURVES
 from harness.evaluation.metrics import metrics_of
 
 MOST_SHOWN = 20
 """Configurations in a table. `harness results --format csv` has them all."""
+TITLES = {"degradation": "Robustness", "curve": "Learning curve", "across": "Other conditions"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Series:
     levels: list[str]
     scores: dict[RankedResult, list[Scores | None]]
     """One for each level; None where that was not run."""
+
+    @property
+    def title(self) -> str:
+        return f"{TITLES[self.kind]}: {self.axis}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,12 @@ class AcrossMatrix:
     @property
     def tested_on(self) -> list[str]:
         values = {value for row in self.scores.values() for value in row}
-        return sorted(values, key=lambda value: (len(value), value))
+        return sorted(values, key=_natural_order)
+
+    @property
+    def trained_on(self) -> list[str]:
+        """In the order of `tested_on`, so that a condition meets itself on the diagonal."""
+        return sorted(self.scores, key=_natural_order)
 
 
 def condition_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
@@ -72,6 +83,7 @@ def series_of(ranking: Ranking) -> list[Series]:
             columns.append(None)
             axis = CURVES[axis]
         else:
+            columns = [*sorted(conditions, key=lambda each: _natural_order(each.name))]
             axis = visible(f"tested on {ranking.first.setup.protocol.settings['column']}")
         scores = {
             entry: [found.get(each) if each else entry.scores for each in columns]
@@ -112,13 +124,24 @@ def degradation_findings(ranking: Ranking) -> Iterator[str]:
         for condition, scores in _by_condition(best).items()
         if condition.kind == "degradation" and len(scores.result.folds) == len(best.result.folds)
     }
-    if degraded:
-        name, worst = min(degraded.items(), key=lambda item: item[1].merit)
-        mean, low, high = worst.interval()
-        yield (
-            f"Of the degradations tried, {best.name} does worst under {name}, with {mean:.1%} "
-            f"(95% interval {low:.1%} to {high:.1%}) against {best.score:.1%} without."
-        )
+    if not degraded:
+        return
+    name, worst = min(degraded.items(), key=lambda item: item[1].merit)
+    if worst.merit >= best.merit:
+        tried = counted(len(degraded), "degradation")
+        yield f"{best.name} scores no worse under the {tried} tried on all its folds."
+        return
+    mean, low, high = worst.interval()
+    yield (
+        f"Of the degradations tried, {best.name} does worst under {name}, with {mean:.1%} "
+        f"(95% interval {low:.1%} to {high:.1%}) against {best.score:.1%} without."
+    )
+
+
+def _natural_order(value: str) -> list[str | int]:
+    """Alphabetical, but with `75dpi` before `300dpi`."""
+    parts = re.split("([0-9]+)", value)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _by_condition(entry: RankedResult) -> dict[Condition, Scores]:

@@ -17,9 +17,8 @@ from harness.report.charts import HALF_LETTERS
 from harness.report.columns import condition_text, percent_range
 from harness.report.drawing import LINE, MUTED, SERIES, WIDTH, Plot
 from harness.report.file_names import slug
-from harness.report.tables import Cell, Matrix
+from harness.report.tables import Cell, Matrix, column_letters
 
-TITLES = {"degradation": "Robustness", "curve": "Learning curve", "across": "Other conditions"}
 CAPTIONS = {
     "degradation": "The same fitted folds, scored on degraded copies of their test images.",
     "curve": "The test images are the same at every level.",
@@ -27,12 +26,14 @@ CAPTIONS = {
 }
 MOST_MATRICES = 6
 """Of `--across`, that are drawn. The table has them all."""
-KEY = "In per cent, with the 95% interval; a question mark stands for missing folds."
+MOST_HEADING = 6
+"""Characters that fit above a cell."""
+KEY = "in per cent, with its 95% interval. A question mark means that folds are missing."
 
 
 def condition_plots(ranking: Ranking) -> Iterator[Plot]:
     for series in series_of(ranking):
-        title = _title(series)
+        title = series.title
         caption = f"{CAPTIONS[series.kind]} Bars are 95% intervals, and the dashed line is chance."
         yield Plot(slug(title).lower(), title, caption, partial(_draw, ranking, series))
 
@@ -42,23 +43,32 @@ def condition_tables(ranking: Ranking, matrices: Sequence[AcrossMatrix]) -> dict
     tables: dict[str, Rows] = {}
     if rows := [row for each in matrices if each.ranking is ranking for row in _across_rows(each)]:
         tables["Across matrix"] = rows
-    return tables | {_title(series): _series_rows(series) for series in series_of(ranking)}
+    return tables | {series.title: _series_rows(series) for series in series_of(ranking)}
 
 
 def across_plots(ranking: Ranking, matrices: Sequence[AcrossMatrix]) -> Iterator[Plot]:
     own = [matrix for matrix in matrices if matrix.ranking is ranking]
     for number, matrix in enumerate(own[:MOST_MATRICES], 1):
-        cells = [[_cell(row.get(v)) for v in matrix.tested_on] for row in matrix.scores.values()]
-        rows = [f"trained on {drawing.shorten(visible(value), 28)}" for value in matrix.scores]
-        drawn = Matrix(rows, [drawing.shorten(visible(v), 8) for v in matrix.tested_on], cells)
         title = f"{drawing.shorten(matrix.name)}, tested on each {visible(matrix.column)}"
         caption = "A row is a training condition, and a column a test condition."
-        draw = partial(drawn.draw, f"{title}: {drawing.score_axis(ranking)}")
+        draw = partial(_labelled_matrix(matrix).draw, f"{title}: {drawing.score_axis(ranking)}")
         yield Plot(f"across-matrix-{number}", title, caption, draw)
 
 
-def _title(series: Series) -> str:
-    return f"{TITLES[series.kind]}: {series.axis}"
+def _labelled_matrix(matrix: AcrossMatrix) -> Matrix:
+    """Letters stand for values that are too long to head a column."""
+    tested = matrix.tested_on
+    cells = [[_cell(matrix.scores[row].get(v)) for v in tested] for row in matrix.trained_on]
+    names = {v: drawing.shorten(visible(v), 28) for v in (*matrix.trained_on, *tested)}
+    columns = [names[value] for value in tested]
+    if max(map(len, columns)) > MOST_HEADING:
+        columns = [column_letters(index) for index in range(len(tested))]
+        names |= {v: f"{names[v]} ({letter})" for v, letter in zip(tested, columns, strict=True)}
+    # A value that was only tested gets an empty row, which says what its letter stands for.
+    others = [value for value in tested if value not in matrix.scores]
+    rows = [f"trained on {names[value]}" for value in matrix.trained_on]
+    rows += [f"only tested: {names[value]}" for value in others]
+    return Matrix(rows, columns, cells + [[Cell()] * len(tested) for _ in others])
 
 
 def _series_rows(series: Series) -> Rows:
@@ -75,8 +85,8 @@ def _across_rows(matrix: AcrossMatrix) -> Rows:
     column = visible(matrix.column)
     return [
         {f"tested on {column}": f"{matrix.name}, trained on {visible(trained_on)}"}
-        | {visible(value): _with_interval(row.get(value)) for value in matrix.tested_on}
-        for trained_on, row in matrix.scores.items()
+        | {visible(v): _with_interval(matrix.scores[trained_on].get(v)) for v in matrix.tested_on}
+        for trained_on in matrix.trained_on
     ]
 
 

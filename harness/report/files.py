@@ -112,7 +112,7 @@ def _files(ranking: Ranking, across: Sequence[AcrossMatrix]) -> Iterator[tuple[s
     if further := condition_rows([entry.result for entry in ranking.entries]):
         yield "conditions.csv", to_csv(further).encode()
     for title, texts in condition_tables(ranking, across).items():
-        name, note = slug(title).lower(), f"{title}; {ranking.metric.title}. {KEY}"
+        name, note = slug(title).lower(), f"{title}; {ranking.metric.title} {KEY}"
         yield f"{name}.csv", to_csv(texts).encode()
         yield f"{name}.tex", latex.described(ranking, texts, note).encode()
     yield "methods.txt", f"{methods.paragraph(ranking)}\n".encode()

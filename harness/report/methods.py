@@ -42,6 +42,7 @@ def paragraph(ranking: Ranking) -> str:
             "Parameters written as tune(...) were chosen anew in each fold, by balanced accuracy "
             f"in a grouped {INNER_FOLDS}-fold cross-validation of that fold's training side."
         )
+    sentences += _further_conditions(ranking)
     if any(entry.result.status == "stopped early" for entry in ranking.entries):
         sentences.append("Configurations that were clearly behind the best were stopped early.")
     if len(ranking.scored) > 1:
@@ -72,6 +73,23 @@ def _naming(ranking: Ranking) -> list[str]:
         "at least 1.5 times the former, for the effect of training; and they allow for one unseen "
         "group that disagrees.",
     ]
+
+
+def _further_conditions(ranking: Ranking) -> list[str]:
+    found = dict.fromkeys(
+        each.condition for entry in ranking.scored for each in entry.result.conditions()
+    )
+    sentences = []
+    if degraded := [each.name for each in found if each and each.kind == "degradation"]:
+        sentences.append(
+            "The same fits were also scored on test images that were degraded before patches were "
+            f"cut ({'; '.join(degraded)})."
+        )
+    if any(each and each.kind == "curve" for each in found):
+        sentences.append(
+            "In a learning curve, every level has the same test images and holds the levels below."
+        )
+    return sentences
 
 
 def _withholding(ranking: Ranking) -> list[str]:

@@ -93,7 +93,7 @@ def confusion_matrix(entry: RankedResult) -> Matrix:
     classes = [drawing.shorten(visible(name), 28) for name in entry.result.catalogue.classes]
     if max(map(len, classes)) <= 5 and len(classes) <= 6:
         return Matrix(classes, classes, cells)
-    letters = [_letters(i) for i in range(len(classes))]
+    letters = [column_letters(i) for i in range(len(classes))]
     return Matrix([f"{c} ({k})" for c, k in zip(classes, letters, strict=True)], letters, cells)
 
 
@@ -114,9 +114,9 @@ def _percent(share: float) -> str:
     return ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
 
 
-def _letters(index: int) -> str:
+def column_letters(index: int) -> str:
     """A, B, ... Z, AA: numbers would be mistaken for classes that are named by number."""
-    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 def _lead(ranking: Ranking, a: RankedResult, b: RankedResult) -> Cell:

@@ -27,7 +27,8 @@ def results_tables(results: Iterable[Result]) -> RenderableType:
     for ranking in rankings(results):
         parts += [Text(), *_heading(ranking), _ranking_table(ranking)]
         for series in series_of(ranking):
-            parts += [Text(), _series_table(series)]
+            title = Text(f"{series.title} ({ranking.metric.title}, in per cent)")
+            parts += [Text(), title, _series_table(series)]
         parts += _conclusions(ranking)
     return Group(*parts[1:])
 
@@ -91,7 +92,7 @@ def _ranking_table(ranking: Ranking) -> Table:
 
 
 def _series_table(series: Series) -> Table:
-    table = _table(series.axis, series.levels)
+    table = _table("method", series.levels)
     for entry, row in series.scores.items():
         table.add_row(str(entry.rank), Text(entry.name), *map(condition_text, row))
     return table

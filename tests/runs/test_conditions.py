@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from scipy.stats import binom
 
-from harness.analysis.conditions import degradation_findings
+from harness.analysis.conditions import AcrossMatrix, degradation_findings
 from harness.analysis.findings import conclusions, headline
 from harness.analysis.ranking import rankings
 from harness.commands.resources import Resources
@@ -189,6 +189,13 @@ def test_a_curve_has_one_test_side_and_growing_training_sides(plan, place):
     trial = Trial(each.job(each.splits[0]), place)
     drawn = [set(trial.first_cuts(trial.train_rows, most)) for most in (1, 2, 3)]
     assert all(smaller < larger for smaller, larger in pairwise(drawn))
+
+
+def test_a_condition_meets_itself_on_the_diagonal():
+    values = ["1200 dpi", "300 dpi", "75 dpi", "photo mode", "text"]
+    matrix = AcrossMatrix("a", "dpi", None, {value: dict.fromkeys(values) for value in values})
+    assert matrix.trained_on == matrix.tested_on
+    assert matrix.tested_on == ["75 dpi", "300 dpi", "1200 dpi", "photo mode", "text"]
 
 
 def test_across_gives_the_matrix_and_finds_what_does_not_transfer():
