@@ -166,8 +166,16 @@ def _sweeps(ranking: Ranking) -> Iterator[str]:
 
 
 def _sweeps_parameters(ranking: Ranking, best: RankedResult) -> bool:
+    """Whether the method ran with several values of a parameter. `augment` cannot be tuned."""
+    own = best.result.setup.method
     parts = [entry.result.setup.method for entry in ranking.scored]
-    return len({part.label for part in parts if part.name == best.result.setup.method.name}) > 1
+    return any(
+        part.params.get(key) != value
+        for part in parts
+        if part.name == own.name
+        for key, value in own.params.items()
+        if key != "augment"
+    )
 
 
 def _about_withheld(ranking: Ranking) -> Iterator[Finding]:

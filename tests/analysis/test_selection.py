@@ -61,6 +61,12 @@ def test_the_conclusions_give_the_corrected_scores():
     assert f"the CNN has {within.corrected:.1%} and the baseline" in text and "tune" in text
 
 
+def test_tuning_is_not_advised_for_augment_which_cannot_be_tuned():
+    (ranking,) = rankings([make_result(f"net:augment={each}", 0.8) for each in ("jpeg", "blur")])
+    text = " ".join(finding.text for finding in conclusions(ranking))
+    assert "net ran in 2 configurations" in text and "tune" not in text
+
+
 @pytest.mark.parametrize("lower_is_better", [False, True])
 def test_jackknifed_metrics_are_corrected_towards_their_truth(lower_is_better):
     """Each device's own value is drawn around 0.3, and the metric is their mean."""
