@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
+from harness.analysis.export import Rows, cell
 from harness.cli import options as o
 from harness.cli import output
 from harness.cli.output import Format, emit, err
@@ -19,8 +21,8 @@ if TYPE_CHECKING:
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `harness train`.")]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Images or folders.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML case report.")]
-SHOWN = ("path", "verdict", "label", "earliest", "latest", "log10_lr", "nearest", "score", "reason")
-"""The columns of `predict`'s table. The other formats have them all."""
+FIGURES = ("earliest", "latest", "log10_lr", "nearest", "score")
+"""Printed under an answer. The other formats have every column."""
 
 
 def train(
@@ -102,9 +104,7 @@ def predict(
     saved = SavedModel(model, plugin or (), device)
     answers = predict_images(saved, paths, report)
     rows = [answer.row(saved.card.ordered) for answer in answers]
-    if format == Format.table:
-        rows = [{key: row[key] for key in SHOWN if key in row} for row in rows]
-    emit(rows, format)
+    emit(rows, format, _paragraphs(rows))
     notes = [Statement(f"The score is {saved.method.score_meaning}.")]
     if saved.card.ordered:
         notes.append(Statement("Images are in estimated chronological order, earliest first."))
@@ -126,8 +126,25 @@ def match(
 
     saved = SavedModel(model, plugin or (), device)
     images, matches = match_images(saved, paths, report)
-    emit([each.row() for each in matches], format)
+    rows = [each.row() for each in matches]
+    emit(rows, format, _paragraphs(rows))
     _close(about_matching(saved.card), images, format, report)
+
+
+def _paragraphs(rows: Rows) -> Text:
+    """A paragraph for each image or pair, since a reason is too long for a table's cell."""
+    text = Text()
+    for row in rows:
+        if text:
+            text.append("\n\n")
+        files = [cell(row[key]) for key in ("path", "first", "second") if key in row]
+        text.append(" and ".join(files) + "\n", "bold")
+        if verdict := " ".join(cell(row[key]) for key in ("verdict", "label") if row.get(key)):
+            text.append(f"{verdict}. ", "cyan")
+        text.append(cell(row["reason"]))
+        if figures := [f"{key} {cell(row[key])}" for key in FIGURES if row.get(key) is not None]:
+            text.append("\n" + ", ".join(figures), "dim")
+    return text
 
 
 def _close(

@@ -104,6 +104,7 @@ def test_training_again_reuses_the_folds_and_quotes_a_failed_audit(finished, mon
     assert {"wrong", "missed", "unknown_named", "false_match"} <= set(rates["rate"])
     shown = command("predict", tmp_path / "again", "questioned").out
     assert re.search(r"named .* failed its audit", shown)
+    assert re.search(r"letter.*\nnamed printer02\. .*\nlog10_lr [.\d]+, nearest printer02", shown)
     assert re.search(r"got a name.*\n.*FAILED its audit.*Brightness", shown)
 
 

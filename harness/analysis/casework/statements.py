@@ -160,7 +160,7 @@ def _audit(card: Card) -> list[Statement]:
         return [
             Statement(
                 "This configuration had no audit when it was trained, so these rates may rest on "
-                "a shortcut such as brightness: run `harness audit`, and train again."
+                "a shortcut such as brightness: run 'harness audit', and train again."
             )
         ]
     word, reason = card.validation.audit
