@@ -14,7 +14,7 @@ from harness.data.suffixes import NOT_IMAGES, PREFERENCE, REFUSED
 MAX_IMAGES = 2_000_000
 _SYSTEM_NAME = re.compile(
     r"\.[^.].*|thumbs\.db|desktop\.ini|__macosx|__pycache__|@eadir|\$recycle\.bin"
-    r"|system volume information|lost\+found|mlruns|mlartifacts",
+    r"|system volume information|lost\+found|mlruns|mlartifacts|simulated\.txt",
     re.IGNORECASE,
 )
 """Files and folders that programs leave behind."""

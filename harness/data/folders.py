@@ -10,7 +10,7 @@ from harness.core.errors import InputError, bullets
 from harness.core.spelling import key_form, tidy
 from harness.data.files import FolderItem, walk
 
-FORMATS = "TIFF, PNG, JPEG, BMP, PNM, GIF or WebP"
+FORMATS = "such as TIFF, PNG, JPEG or a scanned PDF"
 _SPLIT = re.compile(
     r"\d*((?P<train>train(ing)?)|(?P<validation>val(id|idation)?|dev)"
     r"|(?P<test>test(ing)?|eval(uation)?|holdout))(set|data|images)?"
