@@ -23,13 +23,15 @@ class NearestMean(Method):
     name = "nearest-mean"
 
     def fit(self, train: Training, context: Context) -> np.ndarray:
-        vectors = self.embed(None, train.samples, context)
+        vectors = self.embed_samples(None, train.samples, context)
         return np.array([vectors[train.labels == c].mean(axis=0) for c in range(train.classes)])
 
     def score(self, fitted: np.ndarray, samples: Samples, context: Context) -> np.ndarray:
-        return -np.square(self.embed(fitted, samples, context)[:, None] - fitted).sum(axis=2)
+        return -np.square(self.embed_samples(fitted, samples, context)[:, None] - fitted).sum(
+            axis=2
+        )
 
-    def embed(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray:
+    def embed_samples(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray:
         return samples.pixels()[:, 0, 0]
 
 

@@ -150,7 +150,7 @@ class Method(Component):
     """True for a method that should fail, and is there to expose a shortcut."""
     uses_gpu: ClassVar[bool] = False
     least_classes: ClassVar[int] = 2
-    """The fewest that `harness train` may fit it on. One is enough with a `threshold`."""
+    """The fewest that `harness train` may fit it on. One is enough with an `own_threshold`."""
     uses_colour: ClassVar[bool] = False
     """True for a method that takes colour samples under `--channel colour`, and grey otherwise."""
     score_meaning: ClassVar[str] = "the method's own score; higher is more like the class"
@@ -188,7 +188,7 @@ class Method(Component):
     def score(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray:
         """Finite scores of shape (samples, classes); a row depends on its own sample alone."""
 
-    def threshold(self, fitted: Any, samples: Samples) -> float | None:
+    def own_threshold(self, fitted: Any, samples: Samples) -> float | None:
         """For a method with a calibrated test of its own: the score above which it names a class.
 
         `samples` are those of one image. If that comes from none of the classes, its highest score
@@ -197,7 +197,7 @@ class Method(Component):
         """
         return None
 
-    def embed(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray | None:
+    def embed_samples(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray | None:
         """Finite numbers of shape (samples, dimensions), alike for samples of one device.
 
         They need no scaling. With None, the scores stand in for them.

@@ -183,14 +183,14 @@ def _embedded(
     for start in range(0, len(samples), CHUNK):
         rows = slice(start, start + CHUNK)
         chunk = samples[rows]
-        given = method.embed(fitted, chunk, context)
+        given = method.embed_samples(fitted, chunk, context)
         if given is None:
             context.log.note(embedding=FROM_SCORES)
         values = np.asarray(method.score(fitted, chunk, context) if given is None else given)
         if values.ndim != 2 or len(values) != len(chunk) or not np.isfinite(values).all():
             raise ValueError(
                 f"{method.name} gave an embedding of shape {values.shape} for {len(chunk)} "
-                "samples; `embed` must give a row of finite numbers for each sample, or None"
+                "samples; `embed_samples` must give a row of finite numbers for each sample, or None"
             )
         yield rows, _narrowed(values)
 

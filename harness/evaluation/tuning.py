@@ -141,11 +141,13 @@ class Tuned(Method):
     def score(self, fitted: Chosen, samples: Samples, context: Context) -> np.ndarray:
         return self.candidates()[fitted.candidate].score(fitted.fitted, samples, context)
 
-    def embed(self, fitted: Chosen, samples: Samples, context: Context) -> np.ndarray | None:
-        return self.candidates()[fitted.candidate].embed(fitted.fitted, samples, context)
+    def embed_samples(
+        self, fitted: Chosen, samples: Samples, context: Context
+    ) -> np.ndarray | None:
+        return self.candidates()[fitted.candidate].embed_samples(fitted.fitted, samples, context)
 
-    def threshold(self, fitted: Chosen, samples: Samples) -> float | None:
-        return self.candidates()[fitted.candidate].threshold(fitted.fitted, samples)
+    def own_threshold(self, fitted: Chosen, samples: Samples) -> float | None:
+        return self.candidates()[fitted.candidate].own_threshold(fitted.fitted, samples)
 
     def dump(self, fitted: Chosen) -> dict[str, Any]:
         dumped = self.candidates()[fitted.candidate].dump(fitted.fitted)

@@ -3,7 +3,7 @@
 In `Fold.scores`, a class that was withheld from training has minus infinity. `Fold.arrays` holds:
 
 - For `open-set`: `distances` (images, classes), as `EmbeddingSpace.distances` gives them, with
-  infinity for a withheld class. For a method with a `threshold` of its own, they are instead how
+  infinity for a withheld class. For a method with an `own_threshold`, they are instead how
   far each score falls short of that.
 - For `verification`: `partners`, `similarity` and `log10_lr`. Read them with `Pairs.of`.
 """
@@ -71,7 +71,7 @@ class WithheldScorer:
         method, fitted = self._method, self._fitted
         order = np.argsort(owners, kind="stable")
         by_image = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
-        thresholds = [method.threshold(fitted, samples[rows]) for rows in by_image]
+        thresholds = [method.own_threshold(fitted, samples[rows]) for rows in by_image]
         if None not in thresholds:
             return np.array(thresholds)[:, None] - fuse(scores, owners)[1]
         _, vectors = embed_images(method, fitted, samples, owners, self._context)

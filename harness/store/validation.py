@@ -81,7 +81,7 @@ class Matching(_Record):
 
 class Validation(BaseModel):
     own_test: bool = False
-    """True when the method names by a `threshold` of its own, and needs nothing else here."""
+    """True when the method names by an `own_threshold`, and needs nothing else here."""
     naming: Naming | None = None
     degraded: Naming | None = None
     """For a method with `augment`: the same on copies that were degraded as in its training."""

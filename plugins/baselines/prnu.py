@@ -113,7 +113,7 @@ class Prnu(harness.Method):
         devices = [Pattern(fitted[f"fingerprint_{label}"]) for label in range(fitted["classes"])]
         return np.array([self._scores(noise, devices) for noise in self._noises(samples)])
 
-    def threshold(self, fitted: Any, samples: harness.Samples) -> float | None:
+    def own_threshold(self, fitted: Any, samples: harness.Samples) -> float | None:
         """The scores already allow for each search's turns and offsets; this adds the devices."""
         if CORRELATED in fitted or not self._has_threshold():
             return None

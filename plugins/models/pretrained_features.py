@@ -77,10 +77,10 @@ class PretrainedFeatures(harness.Method):
     def score(
         self, fitted: FrozenNetwork, samples: harness.Samples, context: harness.Context
     ) -> np.ndarray:
-        logits = self.embed(fitted, samples, context).astype(float) @ fitted.weights.T
+        logits = self.embed_samples(fitted, samples, context).astype(float) @ fitted.weights.T
         return torch.from_numpy(logits + fitted.biases).softmax(1).numpy()
 
-    def embed(
+    def embed_samples(
         self, fitted: FrozenNetwork, samples: harness.Samples, context: harness.Context
     ) -> np.ndarray:
         return self._features(fitted.backbone, fitted.weights_sha256, samples)

@@ -98,6 +98,11 @@ def test_the_core_names_no_plugin():
         assert not texts & {*names, "svm"}, path
 
 
+@pytest.mark.parametrize("base", [harness.Method, harness.FeatureBaseline])
+def test_usual_names_of_parameters_hide_no_hook(base):
+    assert [name for name in ("threshold", "embed", "embedding") if hasattr(base, name)] == []
+
+
 def test_a_plugins_own_parameter_is_not_taken_for_degraded_copies():
     class Flipping(harness.FeatureBaseline):
         name = "flipping"

@@ -101,7 +101,7 @@ def test_it_finds_a_colour_trace_and_its_saved_model_needs_no_weights(cls, folde
     samples = harness.Samples.of(pixels)
     scores = method.score(fitted, samples, context)
     assert (scores.argmax(axis=1) == labels).mean() >= 0.9
-    assert len(method.embed(fitted, samples, context)) == 40
+    assert len(method.embed_samples(fitted, samples, context)) == 40
     digest = hashlib.sha256((folder / "model.safetensors").read_bytes()).hexdigest()
     assert context.log.notes["weights_sha256"] == digest
 

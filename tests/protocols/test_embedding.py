@@ -62,8 +62,8 @@ def test_what_varies_within_a_device_hardly_counts():
 
 def test_a_faulty_embedding_is_named():
     class Faulty(Majority):
-        def embed(self, fitted, samples, context):
+        def embed_samples(self, fitted, samples, context):
             return np.full((len(samples), 3), np.nan)
 
-    with pytest.raises(ValueError, match="`embed` must give a row of finite numbers"):
+    with pytest.raises(ValueError, match="`embed_samples` must give a row of finite numbers"):
         embed_images(Faulty(), None, planted(4).samples, np.arange(4), CONTEXT)

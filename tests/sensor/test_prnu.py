@@ -81,7 +81,7 @@ def test_a_pattern_between_the_channels_is_found_in_colour_alone():
     grey = np.einsum("c,icyx->iyx", luma, colour).round().astype(np.uint8)
     for pixels, expected in ((colour[:, None], [[1, 0], [0, 1]]), (grey, 0)):
         fitted, _ = fit(Prnu(), pixels[:10], labels[:10])
-        passed = score(Prnu(), fitted, pixels[10:]) > Prnu().threshold(fitted, None)
+        passed = score(Prnu(), fitted, pixels[10:]) > Prnu().own_threshold(fitted, None)
         np.testing.assert_array_equal(passed, expected)
 
 

@@ -32,7 +32,7 @@ def noise_of(image):
 
 def passes(enrolled, questioned):
     fitted, _ = fit(Prnu(), enrolled, np.zeros(len(enrolled), int))
-    return (score(Prnu(), fitted, questioned)[:, 0] > Prnu().threshold(fitted, None)).tolist()
+    return (score(Prnu(), fitted, questioned)[:, 0] > Prnu().own_threshold(fitted, None)).tolist()
 
 
 def compressed(image, quality):
@@ -101,7 +101,7 @@ def test_other_cameras_pass_at_the_stated_rate_despite_a_shared_jpeg_grid(crop):
     enrolled = np.concatenate([jpegs(camera, 3) for camera in (0, 1)])
     fitted, _ = fit(method, enrolled, np.arange(6) // 3)
     others = np.concatenate([jpegs(camera, 1) for camera in range(2, 152)])[crop]
-    alarms = (score(method, fitted, others).max(axis=1) > method.threshold(fitted, None)).sum()
+    alarms = (score(method, fitted, others).max(axis=1) > method.own_threshold(fitted, None)).sum()
     assert 0 < alarms <= stats.binom.ppf(0.99, 150, 0.1)
 
 
@@ -141,7 +141,7 @@ def test_there_is_no_threshold_once_two_fingerprints_match_each_other():
     for scene, independent in ((120, True), (texture, False)):
         enrolled = np.concatenate([photographs(camera, 4, scene) for camera in (0, 1)])
         fitted, _ = fit(Prnu(), enrolled, np.arange(8) // 4)
-        assert (Prnu().threshold(fitted, None) is not None) == independent
+        assert (Prnu().own_threshold(fitted, None) is not None) == independent
 
 
 def test_enrolment_aligns_turned_and_cropped_images():

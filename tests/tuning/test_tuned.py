@@ -44,7 +44,7 @@ class Neighbours(harness.Method):
         model = KNeighborsClassifier(self.k).fit(dict(fitted)["x"], dict(fitted)["y"])
         return model.predict_proba(flat(samples))
 
-    def embed(self, fitted, samples, context):
+    def embed_samples(self, fitted, samples, context):
         return np.full((len(samples), 1), self.k)
 
 
@@ -87,7 +87,7 @@ def test_the_inner_scores_are_scikit_learns_and_the_best_is_fitted_on_everything
     plain = Neighbours(k=15)
     plain_scores = plain.score(plain.fit(train, context), train.samples, context)
     assert np.array_equal(method.score(fitted, train.samples, context), plain_scores)
-    assert (method.embed(fitted, train.samples, context) == 15).all()
+    assert (method.embed_samples(fitted, train.samples, context) == 15).all()
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 7)), min_size=2, max_size=40))
@@ -161,7 +161,7 @@ def test_the_chosen_fit_is_saved(tmp_path, state):
 def test_every_hook_that_takes_a_fit_is_passed_on():
     hooks = inspect.getmembers(harness.Method, inspect.isfunction)
     taking = {name for name, hook in hooks if "fitted" in inspect.signature(hook).parameters}
-    assert {"score", "embed"} <= taking <= vars(Tuned).keys()
+    assert {"score", "embed_samples"} <= taking <= vars(Tuned).keys()
 
 
 def test_every_way_to_write_it_gives_one_method():
@@ -197,7 +197,7 @@ def test_a_sweep_beside_it_stays_a_sweep():
 
 def test_the_key_covers_the_values_and_the_methods_own_code():
     class Edited(Neighbours):
-        def embed(self, fitted, samples, context):
+        def embed_samples(self, fitted, samples, context):
             return None
 
     Edited.__name__ = Neighbours.__name__

@@ -92,7 +92,7 @@ class SavedModel:
             raise Inapplicable(f"the method failed on it: {error}") from error
         image.patches, image.scores = len(samples), fuse(scores, owners)[1][0]
         if card.validation.own_test:
-            image.threshold = method.threshold(self.fitted, samples)
+            image.threshold = method.own_threshold(self.fitted, samples)
         if self._likeness and image.header:
             image.unlike = self._likeness.difference(grey, image.header, any_device=for_pairs)
             if image.unlike and self._degraded and not for_pairs:

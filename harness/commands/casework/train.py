@@ -76,7 +76,7 @@ def train(
 
         # Only once it is fitted does a method say whether its own threshold applies.
         plan = None
-        if type(subject.method.load()).threshold is Method.threshold:
+        if type(subject.method.load()).own_threshold is Method.own_threshold:
             plan = planned()
         else:
             console.print(_cost(subject, ValidationPlan(), store, pool))
@@ -163,7 +163,7 @@ def _fit(argument: tuple[Job, Card, Path], place: Place) -> Card:
     trial = Trial(job, place)
     method, fitted = trial.method, trial.fit()
     trial.score(fitted, trial.samples[:1])  # A model that gives NaN is not worth saving.
-    if method.threshold(fitted, trial.samples[trial.rows(job.split.train[:1])]) is None:
+    if method.own_threshold(fitted, trial.samples[trial.rows(job.split.train[:1])]) is None:
         space = fit_space(method, fitted, trial.train, trial.context)
         models.save_arrays(folder, models.SPACE, space.arrays())
     else:

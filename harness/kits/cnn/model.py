@@ -23,7 +23,9 @@ class Model(Trainable):
     def score(self, fitted: Fitted, samples: Samples, context: Context) -> np.ndarray:
         return fitted.logits(samples).cpu().double().softmax(1).numpy()
 
-    def embed(self, fitted: Fitted, samples: Samples, context: Context) -> np.ndarray | None:
+    def embed_samples(
+        self, fitted: Fitted, samples: Samples, context: Context
+    ) -> np.ndarray | None:
         return embedding.embed(fitted, samples)
 
     def dump(self, fitted: Fitted) -> dict[str, Any]:

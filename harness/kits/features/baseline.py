@@ -146,7 +146,9 @@ class FeatureBaseline(Method):
             return estimators.score(fitted["classifier"], x)
         return svm.score(fitted, x)
 
-    def embed(self, fitted: dict[str, Any], samples: Samples, context: Context) -> np.ndarray:
+    def embed_samples(
+        self, fitted: dict[str, Any], samples: Samples, context: Context
+    ) -> np.ndarray:
         """All the features: those that `select` drops may still tell a new device apart."""
         return self._features(samples)
 
