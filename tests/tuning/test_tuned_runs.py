@@ -78,3 +78,11 @@ def test_with_a_random_label_for_each_group_tuning_stays_at_chance_and_is_report
     assert "Tuned parameters" in page
     assert "What tuning chose" in page
     assert {"tuning.png", "tuned_parameters.csv"} <= {p.name for p in Path("mlruns").rglob("*")}
+
+
+def test_a_dry_run_of_train_counts_a_tuned_methods_validation(workdir):
+    write_images("scans", groups=10, side=64)
+    method = "lbp-svm:tune=tune(false|true)"
+    done = command("train", "--data", "scans", "--method", method, "--out", "model", "--dry-run")
+    assert done.code == 0, done.err
+    assert "Validation by" in done.out + done.err

@@ -28,6 +28,7 @@ from harness.core.records import Catalogue, Part, Split
 from harness.core.text import counted, duration
 from harness.evaluation.embedding import fit_space
 from harness.evaluation.fold import Job, Trial
+from harness.evaluation.tuning import Tuned
 from harness.planning.configuration import Configuration
 from harness.planning.estimates import slowness
 from harness.planning.grid.request import Request
@@ -75,8 +76,9 @@ def train(
             return plan
 
         # Only once it is fitted does a method say whether its own threshold applies.
-        plan = None
-        if type(subject.method.load()).own_threshold is Method.own_threshold:
+        plan, method = None, subject.method.load()
+        plugin = method.untuned if isinstance(method, Tuned) else type(method)
+        if plugin.own_threshold is Method.own_threshold:
             plan = planned()
         else:
             console.print(_cost(subject, ValidationPlan(), store, pool))
