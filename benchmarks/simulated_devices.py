@@ -27,9 +27,8 @@ class NearestMean(Method):
         return np.array([vectors[train.labels == c].mean(axis=0) for c in range(train.classes)])
 
     def score(self, fitted: np.ndarray, samples: Samples, context: Context) -> np.ndarray:
-        return -np.square(self.embed_samples(fitted, samples, context)[:, None] - fitted).sum(
-            axis=2
-        )
+        vectors = self.embed_samples(fitted, samples, context)
+        return -np.square(vectors[:, None] - fitted).sum(axis=2)
 
     def embed_samples(self, fitted: Any, samples: Samples, context: Context) -> np.ndarray:
         return samples.pixels()[:, 0, 0]

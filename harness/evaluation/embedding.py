@@ -119,12 +119,8 @@ def embed_training(
     method: Method, fitted: Any, train: Training, context: Context
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The vector, label and group of each training image, or of a random part of very many."""
-    owners = train.images
-    if train.versions is not None:
-        # A degraded copy counts as an image, so that the degradation is variation within a class.
-        owners = owners + train.versions * (owners.max() + 1)
-    rows = _drawn_rows(owners, train.labels, np.random.default_rng(context.seed))
-    owners = owners[rows]
+    rows = _drawn_rows(train.images, train.labels, np.random.default_rng(context.seed))
+    owners = train.images[rows]
     _, vectors = embed_images(method, fitted, train.samples[rows], owners, context)
     firsts = rows[np.unique(owners, return_index=True)[1]]
     return vectors, train.labels[firsts], train.groups[firsts]
@@ -190,7 +186,7 @@ def _embedded(
         if values.ndim != 2 or len(values) != len(chunk) or not np.isfinite(values).all():
             raise ValueError(
                 f"{method.name} gave an embedding of shape {values.shape} for {len(chunk)} "
-                "samples; `embed_samples` must give a row of finite numbers for each sample, or None"
+                "samples; `embed_samples` must give a row of finite numbers a sample, or None"
             )
         yield rows, _narrowed(values)
 
