@@ -108,6 +108,8 @@ class Workload:
     device: str = "cpu"
     channels: int = 1
     """3 when the method gets colour."""
+    versions: int = 1
+    """Of each training image, with the copies of `augment`. The counts above include them."""
 
     @property
     def sample_pixels(self) -> int:

@@ -49,6 +49,7 @@ def workload_of(
         bits=data.pixels.pack.bits,
         device=device,
         channels=patches.cut.channels,
+        versions=versions,
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -98,13 +99,15 @@ class ResidualCnn(harness.Model):
         shown = workload.train_samples
         if workload.strips:
             shown = workload.train_images * workload.patcher_slots
-        repeats = self._crops_per_patch(shown, height, width)
+        versions = workload.versions
+        repeats = sum(self._crops_by_version(shown, versions, height, width)) / versions
         crop = self._cropped(height) * self._cropped(width)
         per_pixel = 1e-7 if self.precision_on(workload) == "bfloat16" else 2.4e-7
-        batch = self._batch(shown * repeats)
+        batch = self._batch(round(shown * repeats))
         training = self.epochs * shown * repeats * (6e-3 / batch + crop * per_pixel)
-        scored = min(workload.train_samples * pixels, REFIT_PIXELS) + workload.test_samples * pixels
-        held = workload.train_samples * repeats * math.prod(self._window(height, width))
+        refitted = min(workload.train_samples * pixels, REFIT_PIXELS * versions)
+        scored = refitted + workload.test_samples * pixels
+        held = round(workload.train_samples * repeats) * math.prod(self._window(height, width))
         maps = 160 * max(pixels, SCORED_PIXELS) + 400 * batch * crop
         memory = 4 * min(workload.channels * held, 1 << 28) + int(extra * maps)
         return harness.Cost(extra * (training + scored * 1e-7), memory + (128 << 20))
@@ -115,14 +118,16 @@ class ResidualCnn(harness.Model):
         if train.strips:
             shown = shown * len(np.unique(train.images)) // len(np.unique(train.cuts))
         generator = torch.Generator().manual_seed(context.seed)
-        repeats = self._crops_per_patch(shown, height, width)
+        versions = np.zeros_like(train.labels) if train.versions is None else train.versions
+        count = int(versions.max()) + 1
+        repeats = np.array(self._crops_by_version(shown, count, height, width))[versions]
         windows = self._windows(train, repeats, generator)
-        model = self.model_copy(update={"batch": self._batch(shown * repeats)})
+        model = self.model_copy(update={"batch": self._batch(round(shown * repeats.mean()))})
         fitted = harness.Model.fit(model, windows, context)
         batch = max(1, SCORED_PIXELS // (height * width))
         fitted = replace(fitted, shape=(slots, height, width), batch=batch)
         self._before_refit(fitted.network)
-        _refit_head(fitted, train, np.random.default_rng(context.seed))
+        _refit_head(fitted, train, REFIT_PIXELS * count, np.random.default_rng(context.seed))
         return fitted
 
     def restore(self, saved: dict[str, Any], context: harness.Context) -> Any:
@@ -158,20 +163,25 @@ class ResidualCnn(harness.Model):
         half = round(height * width / (2 * self._cropped(height) * self._cropped(width)))
         return max(min(half, MOST_CROPS // patches), math.ceil(FEWEST_CROPS / patches))
 
+    def _crops_by_version(self, patches: int, versions: int, height: int, width: int) -> list[int]:
+        """Originals get as many crops as without `augment`, and their copies share as many."""
+        original = self._crops_per_patch(max(patches // versions, 1), height, width)
+        return [original, *(math.ceil(original / (versions - 1)) for _ in range(versions - 1))]
+
     def _windows(
-        self, train: harness.Training, repeats: int, generator: torch.Generator
+        self, train: harness.Training, repeats: np.ndarray | int, generator: torch.Generator
     ) -> harness.Training:
         """Each patch so many times; a large one as random windows, so that a step reads little."""
         count, _, *patch = train.samples.shape
         rows = np.arange(count).repeat(repeats)
         samples, window = train.samples[rows], self._window(*patch)
         if window != tuple(patch):
-            tops = _starts(patch[0], window[0], len(rows), generator).view(count, -1).numpy()
-            lefts = _starts(patch[1], window[1], len(rows), generator).view(count, -1).numpy()
-            cut = []
-            for row in range(count):
+            tops = _starts(patch[0], window[0], len(rows), generator).numpy()
+            lefts = _starts(patch[1], window[1], len(rows), generator).numpy()
+            cut, bounds = [], np.searchsorted(rows, np.arange(count + 1))
+            for row, (first, last) in enumerate(pairwise(bounds)):
                 [pixels] = train.samples[[row]].pixels()
-                for top, left in zip(tops[row], lefts[row], strict=True):
+                for top, left in zip(tops[first:last], lefts[first:last], strict=True):
                     cut.append(pixels[..., top : top + window[0], left : left + window[1]].copy())
             samples = harness.Samples.of(np.stack(cut))
         withheld = train.validation
@@ -189,9 +199,11 @@ def _starts(side: int, part: int, count: int, generator: torch.Generator | None 
 
 
 @torch.no_grad()
-def _refit_head(fitted: Any, train: harness.Training, rng: np.random.Generator) -> None:
+def _refit_head(
+    fitted: Any, train: harness.Training, pixels: int, rng: np.random.Generator
+) -> None:
     """Replace the head by a discriminant of whole patches, whose features are less noisy."""
-    most = max(REFIT_PIXELS // math.prod(fitted.shape) // train.classes, 2)
+    most = max(pixels // math.prod(fitted.shape) // train.classes, 2)
     members = (np.flatnonzero(train.labels == label) for label in range(train.classes))
     rows = np.sort(np.concatenate([rng.permutation(each)[:most] for each in members]))
     head, features = fitted.network.head, []
