@@ -89,7 +89,8 @@ def test_a_broken_plugin_fails_only_the_grids_that_want_it():
 
 
 def test_workers_that_exceed_the_memory_together_run_one_at_a_time():
-    greedy = ("--method", "debug:megabytes=900,seconds=0.7", "--repeats", 1, "--folds", 2)
+    # Long enough for the two fits to overlap, also when the workers start seconds apart.
+    greedy = ("--method", "debug:megabytes=900,seconds=4", "--repeats", 1, "--folds", 2)
     assert command(*RUN, *greedy, "--jobs", 2, "--memory", 1.5).code == 0
     assert len(fits()) == 3
     too_large = command(*RUN, *greedy, "--seed", 1, "--memory", 0.8)

@@ -54,7 +54,7 @@ def test_the_time_estimate_counts_gpus_beside_the_cores(simulate_gpus):
         assert estimates.run([(on_gpu, 60)]) == pytest.approx(30 * estimates.fold(on_gpu))
         for each in on_gpu, on_cpu:
             estimates.learn(
-                each, [SimpleNamespace(fit_seconds=99, score_seconds=1, finished=0)] * 2
+                each, [SimpleNamespace(fit_seconds=99, score_seconds=1, finished=0, further=())] * 2
             )
         # Two folds fit on one GPU and four on the other, and each of them also takes a core.
         assert estimates.run([(on_gpu, 60), (on_cpu, 20)]) == pytest.approx(1000, rel=0.01)
