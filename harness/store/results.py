@@ -18,7 +18,7 @@ import warnings
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ from harness.core.method import Log
 from harness.core.records import Audit, Catalogue, Condition, Failure, Fold, Result, Setup, Split
 from harness.store.cache import Cache
 from harness.store.migration import upgraded_fold, upgraded_setup
+from harness.store.npz import load_values, save_record
 
 FORMAT = 2
 HOME = Path(".harness")
@@ -47,8 +48,6 @@ DAMAGE = (
 )
 KEY = r"[0-9a-f]{24}"
 FOLD = r"\d+-\d+"
-INNER_ARRAY = "\0array"
-"""Stands in the JSON for an array that is not one of the record's own fields."""
 
 
 class Store:
@@ -120,7 +119,7 @@ class Store:
                 and np.array_equal(stored.preview, catalogue.preview)
             ):
                 return
-        _save(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
+        save_record(self.root / "catalogues" / f"{catalogue.digest}.npz", catalogue)
         self._catalogues.pop(catalogue.digest, None)
 
     def missing(
@@ -149,7 +148,7 @@ class Store:
             path = stem.with_suffix(".npz")
             with suppress(*DAMAGE):
                 outcome = _with_earlier_conditions(outcome, self._fold(path))
-            _save(path, outcome, key=key)
+            save_record(path, outcome, key=key)
             stem.with_suffix(".failed.json").unlink(missing_ok=True)
         else:
             _write(stem.with_suffix(".failed.json"), json.dumps(asdict(outcome)))
@@ -246,7 +245,7 @@ class Store:
         stat = path.stat()
         stamp = (stat.st_ino, stat.st_ctime_ns)
         if path not in self._folds or self._folds[path][0] != stamp:
-            values = _load(path)
+            values = load_values(path)
             key = values.pop("key", path.parent.name)
             fold = _fold_of(values)
             if (key, f"{fold.repeat}-{fold.fold}") != (path.parent.name, path.stem):
@@ -256,7 +255,7 @@ class Store:
 
     def _catalogue(self, digest: str) -> Catalogue:
         if digest not in self._catalogues:
-            values = _load(self.root / "catalogues" / f"{digest}.npz")
+            values = load_values(self.root / "catalogues" / f"{digest}.npz")
             values |= {k: tuple(v) for k, v in values.items() if isinstance(v, list)}
             self._catalogues[digest] = Catalogue(**values)
         return self._catalogues[digest]
@@ -308,31 +307,3 @@ def _fold_of(values: dict[str, Any]) -> Fold:
         further=tuple(map(_fold_of, values.pop("further", ()))),
         **values,
     )
-
-
-def _save(path: Path, record: Fold | Catalogue, **more: str) -> None:
-    """Arrays as themselves and the rest as JSON, in a zip whose checksums reveal damage."""
-    values = {field.name: getattr(record, field.name) for field in fields(record)} | more
-    arrays: dict[str, Any] = {k: v for k, v in values.items() if isinstance(v, np.ndarray)}
-
-    def plain(value: Any) -> Any:
-        if not isinstance(value, np.ndarray):
-            return vars(value)
-        name = f"inner_{len(arrays)}"
-        arrays[name] = value
-        return {INNER_ARRAY: name}
-
-    rest = json.dumps({k: v for k, v in values.items() if k not in arrays}, default=plain)
-    with atomic(path) as stream:
-        np.savez_compressed(stream, json=np.frombuffer(rest.encode(), np.uint8), **arrays)
-
-
-def _load(path: Path) -> dict[str, Any]:
-    with np.load(path) as archive:
-        arrays = dict(archive)
-
-    def restored(values: dict[str, Any]) -> Any:
-        return arrays.pop(values[INNER_ARRAY]) if INNER_ARRAY in values else values
-
-    values = json.loads(arrays.pop("json").tobytes(), object_hook=restored)
-    return values | arrays
