@@ -32,6 +32,7 @@ def follow(commands):
         assert done.code == 0, done.out + done.err
 
 
+@pytest.mark.acceptance
 def test_the_tutorial_ends_in_a_conclusion_and_a_figure(workdir):
     follow(blocks("tutorial.md", "sh")[:-1])
     best, *_ = rows("results")

@@ -63,6 +63,7 @@ def pip(*words, python=sys.executable):
     subprocess.run([python, "-m", "pip", "-q", *map(str, words)], check=True, capture_output=True)
 
 
+@pytest.mark.acceptance
 def test_an_installed_package_joins_full_by_itself():
     assert command("new", "patcher", "stranger", "--package").code == 0
     pip("install", "--no-build-isolation", "--target", "site-packages", "./stranger")

@@ -57,6 +57,7 @@ def cluster(workdir):
             process.wait()
 
 
+@pytest.mark.acceptance
 def test_scores_equal_the_local_runs_though_a_worker_is_killed(cluster, monkeypatch):
     for _ in range(2):
         cluster.add_worker("--nthreads", "1")

@@ -136,6 +136,7 @@ def test_twenty_kills_at_random_moments_lose_and_duplicate_nothing():
     assert_as_undisturbed(words, 250)
 
 
+@pytest.mark.acceptance
 def test_two_runs_in_one_folder():
     words = (*RUN, "--method", "debug:seconds=0.2", "--repeats", 2)
     processes = [start(*words, **QUIET) for _ in range(2)]

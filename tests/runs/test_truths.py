@@ -59,6 +59,7 @@ def test_with_a_random_label_for_each_group_every_method_is_at_chance(methods):
     assert_at_chance(accuracies(data="scans", patcher="tiles:size=40,cap=4", method=methods), 30)
 
 
+@pytest.mark.acceptance
 def test_real_scans_reach_the_reference_accuracies(real_data):
     references = {"lbp-svm": 0.833, "glcm-svm": 0.750, "brightness": 0.401}
     frame = harness.run(

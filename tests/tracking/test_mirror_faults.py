@@ -103,6 +103,7 @@ def test_mlflow_is_not_imported_when_nothing_is_new(results):
     assert python(f"{DELIVER}; import sys; assert 'mlflow' not in sys.modules").wait() == 0
 
 
+@pytest.mark.acceptance
 def test_two_processes_deliver_each_fold_once(results):
     results += [make_result(method, 0.8, repeats=1) for method in "cdef"]
     for result in results:
