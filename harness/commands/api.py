@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from harness.analysis.summary import result_rows
 from harness.core.errors import bullets
 from harness.core.records import Result
 from harness.planning.grid.request import Request
+from harness.planning.grid.schema import listed
 from harness.planning.grid.spec import Spec
 from harness.store.results import Store
 
@@ -63,10 +64,10 @@ def run(
 
     request = Request(
         grid=grid,
-        data=_listed(data),
-        patcher=_listed(patcher),
-        method=_listed(method),
-        plugin=_listed(plugin),
+        data=listed(data),
+        patcher=listed(patcher),
+        method=listed(method),
+        plugin=listed(plugin),
         protocol=protocol,
         folds=folds,
         repeats=repeats,
@@ -79,8 +80,8 @@ def run(
         budget=budget,
         test_data=None if test_data is None else str(test_data),
         across=across,
-        degrade=_listed(degrade),
-        curve=_listed(curve),
+        degrade=listed(degrade),
+        curve=listed(curve),
     )
     console = PlainConsole(stderr=True)
     console.quiet = quiet
@@ -94,10 +95,6 @@ def run(
 def results() -> "pd.DataFrame":
     """The current result of every configuration that has been run in this folder, ranked."""
     return _frame(Store().current())
-
-
-def _listed(value: Any) -> tuple[Any, ...]:
-    return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 def _frame(found: Sequence[Result]) -> "pd.DataFrame":

@@ -38,6 +38,11 @@ class Catalogue:
     former_digests: tuple[str, ...] = ()
     """Those that release 0.2.0 gave the same images, which depended on where they lay."""
 
+    def groups_per_class(self, images: np.ndarray) -> np.ndarray:
+        """Among these images, given as indices or as a mask."""
+        pairs = np.column_stack([self.labels[images], self.groups[images]])
+        return np.bincount(np.unique(pairs, axis=0)[:, 0], minlength=len(self.classes))
+
 
 @dataclass(frozen=True)
 class Split:

@@ -92,7 +92,7 @@ def _sides(catalogue: Catalogue, column: str, folds: int) -> list[dict[str, Any]
         absent = _absent(catalogue, values == distinct[0])
         raise InputError(_untrainable(absent, column, distinct[:1]))
     # Folds also give the score on the training condition itself, which the others are judged by.
-    enough = all(_fewest_groups(catalogue, values == value) >= folds for value in trainable)
+    enough = all(catalogue.groups_per_class(values == v).min() >= folds for v in trainable)
     apart = all(_shares_few(catalogue, values == v, values != v, folds) for v in trainable)
     single = apart and not enough
     found = []
@@ -114,11 +114,6 @@ def _untrainable(absent: list[str], column: str, values: list[str]) -> str:
         "them from the test side, or use --protocol open-set to test on unknown devices:"
         + bullets(absent)
     )
-
-
-def _fewest_groups(catalogue: Catalogue, images: np.ndarray) -> int:
-    pairs = np.column_stack([catalogue.labels, catalogue.groups])[images]
-    return int(np.bincount(np.unique(pairs, axis=0)[:, 0]).min())
 
 
 def _shares_few(catalogue: Catalogue, training: np.ndarray, tested: np.ndarray, folds: int) -> bool:

@@ -29,8 +29,7 @@ def degradation_conditions(grid: Grid) -> list[Condition]:
 
 def curve_sizes(catalogue: Catalogue, splits: Sequence[Split], cuts: np.ndarray) -> dict[str, int]:
     """Where each curve ends: at the usual fold. `cuts` are the patcher's samples an image."""
-    pairs = np.column_stack([catalogue.labels, catalogue.groups])[splits[0].train]
-    groups, patches = np.bincount(np.unique(pairs, axis=0)[:, 0]).max(), cuts.max()
+    groups, patches = catalogue.groups_per_class(splits[0].train).max(), cuts.max()
     return {"groups": int(groups), "patches": int(patches), "test-patches": int(patches)}
 
 

@@ -117,8 +117,7 @@ class Protocol(BaseModel):
     def require(self, catalogue: Catalogue, images: np.ndarray) -> None:
         """Refuse data that is too small, before it is divided."""
         needed = max(self.per_repeat, 3 if self.validation else 2)
-        pairs = np.column_stack([catalogue.labels[images], catalogue.groups[images]])
-        found = np.bincount(np.unique(pairs, axis=0)[:, 0], minlength=len(catalogue.classes))
+        found = catalogue.groups_per_class(images)
         if found.min() < needed:
             few = [f"{c}: {n}" for c, n in zip(catalogue.classes, found, strict=True) if n < needed]
             fewer = f", or use --folds {found.min()}" if 2 <= found.min() < self.per_repeat else ""

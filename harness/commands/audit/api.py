@@ -10,6 +10,7 @@ from harness.commands.audit import run as auditing
 from harness.commands.resources import Resources
 from harness.core.console import PlainConsole
 from harness.planning.grid.request import Request
+from harness.planning.grid.schema import listed
 from harness.planning.grid.spec import Spec
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def audit(
         data=[data],
         patcher=[patcher] if patcher else [],
         method=[method],
-        plugin=[plugin] if isinstance(plugin, str | Path) else plugin,
+        plugin=listed(plugin),
         folds=folds,
         repeats=repeats,
         seed=seed,

@@ -23,7 +23,8 @@ from harness.protocols import Protocol, protocols
 BUILTIN = Path(__file__).with_name("builtin")
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """For what may be given as one value or as several."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -35,16 +36,16 @@ _SPEC = {
     "description": "name, name:key=value,key=value, or a mapping in which a list is a sweep",
     "anyOf": [{"type": "string"}, {"type": "object", "required": ["name"]}],
 }
-Specs = Annotated[list[str | dict[str, Any]], BeforeValidator(_listed), _one_or_more(_SPEC)]
-Names = Annotated[list[str], BeforeValidator(_listed), _one_or_more({"type": ["string", "number"]})]
+Specs = Annotated[list[str | dict[str, Any]], BeforeValidator(listed), _one_or_more(_SPEC)]
+Names = Annotated[list[str], BeforeValidator(listed), _one_or_more({"type": ["string", "number"]})]
 
 
 def _degradations(value: Any) -> list[Any]:
     """A mapping, `{name: jpeg, quality: [95, 75]}`, is written as on the command line."""
     texts = []
-    for entry in _listed(value):
+    for entry in listed(value):
         if isinstance(entry, dict):
-            levels = {key_form(str(key)): _listed(given) for key, given in entry.items()}
+            levels = {key_form(str(key)): listed(given) for key, given in entry.items()}
             name = "".join(map(str, levels.pop("name", [])))
             entry = f"{name}:" + ",".join(f"{k}={v}" for k, each in levels.items() for v in each)
         texts.append(entry)
