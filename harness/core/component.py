@@ -32,6 +32,15 @@ class Component(BaseModel):
     _written: tuple[str, ...] = ()
     """The parameters in the order in which the user wrote them, which labels keep."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """A plugin's own parameter keeps its name, and a kit's gives up an alias that is taken."""
+        super().__pydantic_init_subclass__(**kwargs)
+        for name, about in cls.model_fields.items():
+            if about.alias != name and about.alias in cls.model_fields:
+                about.alias = about.validation_alias = about.serialization_alias = name
+                cls.model_rebuild(force=True)
+
     def external_digest(self) -> str:
         """Of what it reads that is neither code nor a file among its parameters: weights on a hub.
 

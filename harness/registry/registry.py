@@ -110,9 +110,6 @@ def validate(cls: object, axis: Axis) -> None:
         raise InputError(f"{cls!r} is not a subclass of harness.{base.__name__}")
     if "name" in cls.model_fields or not NAME.fullmatch(getattr(cls, "name", "")):
         raise InputError(f'{cls.__name__} needs a line such as name = "my-{axis}", unannotated')
-    written = [about.alias or name for name, about in cls.model_fields.items()]
-    if twice := [name for name in written if written.count(name) > 1]:
-        raise InputError(f"{cls.__name__} inherits a parameter '{twice[0]}'; rename its own")
     if inspect.isabstract(cls):
         missing = ", ".join(sorted(cls.__abstractmethods__))
         raise InputError(f"{cls.__name__} must define {missing}")

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import harness
-from harness.core.errors import InputError
 from harness.registry.registry import Registry, validate
 from harness.registry.shipping import Code
 from support.runs import DEBUG, command, rows
@@ -116,5 +115,15 @@ def test_a_plugins_own_parameter_is_not_taken_for_degraded_copies():
 
     assert Flipping().augmented_with() is None
     assert Flipping(augment="jpeg").augmented_with() == "jpeg"
-    with pytest.raises(InputError, match="inherits a parameter 'augment'; rename its own"):
-        validate(Clashing, "method")
+    validate(Clashing, "method")
+    own = Clashing(augment=True)
+    assert (own.augment, own.augmented_with()) == (True, None)
+    both = Clashing(**Clashing(augment=True, degraded_copies="jpeg").model_dump())
+    assert (both.augment, both.augmented_with()) == (True, "jpeg")
+    tuned = harness.tune(Clashing, augment=[False, True])
+    assert [each.augment for each in tuned.candidates()] == [False, True]
+
+    class Later(Flipping):
+        pass
+
+    assert Later(augment="jpeg").augmented_with() == "jpeg"
