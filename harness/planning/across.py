@@ -40,7 +40,7 @@ def by_training_condition(data: LoadedDataset, grid: Grid) -> list[LoadedDataset
         # Repeating a single split would only change the seed of the fit.
         repeats = 1 if settings["folds"] == 1 else usual.repeats
         protocol = Across(column=column, **{"repeats": repeats} | chosen)
-        protocol._test_name = grid.test_data or ""
+        protocol._test_name, protocol._asked_folds = grid.test_data or "", usual.folds
         notes = _notes(catalogue, protocol)
         found.append(replace(data, catalogue=catalogue, protocol=protocol, notes=notes))
     return found

@@ -96,9 +96,10 @@ def configure(
         [method.name, Shipped.of(method.canonical(workload), code).key],
     )
     asked = [(each.name, each.params) for each in (patches.part, part)]
+    asked_settings = [data.protocol.asked_for(), grid.seed, channel]
     setup = Setup(
         key=key,
-        identity=short(data.identity, asked, settings, grid.group_by),
+        identity=short(data.identity, asked, asked_settings, grid.group_by),
         dataset=data.part,
         patcher=patches.part,
         method=part,

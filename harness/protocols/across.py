@@ -1,6 +1,7 @@
 """Training on images with some values of a column, and testing on those with others."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Across(Protocol):
 
     _test_name: str = ""
     """Of a second dataset. It is only shown, so that moving the folder reruns nothing."""
+    _asked_folds: int = 1
+    """`folds` is this or 1, as the data allows."""
 
     def describe(self) -> str:
         sides = f"trained on {self.column} {', '.join(self.trained_on)} and tested on "
@@ -38,6 +41,11 @@ class Across(Protocol):
     @property
     def per_repeat(self) -> int:
         return self.folds
+
+    def asked_for(self) -> dict[str, Any]:
+        from_data = {"tested_on", "validated_on", "scored_apart"}
+        settings = {k: v for k, v in super().asked_for().items() if k not in from_data}
+        return settings | {"folds": self._asked_folds}
 
     def strata(self, catalogue: Catalogue) -> np.ndarray:
         values = np.unique(catalogue.columns[self.column], return_inverse=True)[1]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -82,6 +82,10 @@ class Protocol(BaseModel):
         return ProtocolRecord(
             kind=self.kind, label=label, per_repeat=per_repeat or self.per_repeat, **dict(self)
         )
+
+    def asked_for(self) -> dict[str, Any]:
+        """The settings that stay the same when the data changes."""
+        return self.record().settings
 
     def splits(self, catalogue: Catalogue, seed: int) -> list[Split]:
         """A repeat's splits do not depend on how many repeats follow it."""

@@ -339,6 +339,15 @@ def test_crops_without_groups_are_refused_beside_a_set_with_groups(plan, data, t
         plan(data, test_data=tested)
 
 
+def test_a_further_condition_replaces_the_results_without_it(plan):
+    store = Store()
+    for conditions in ("300", "600"), ("300", "600", "1200"):
+        write_captures(8, conditions)
+        planned = plan(across="dpi", folds=2)
+        store.begin(*((each.setup, each.data.catalogue) for each in planned))
+        assert store.current_keys() == sorted(each.setup.key for each in planned)
+
+
 def test_two_patterns_with_the_same_values_are_two_results(plan):
     for number in range(16):
         name = f"day{number // 8}-font{number // 2 % 2}-{number}.png"
