@@ -34,6 +34,11 @@ SIMILARITY_SHRINKAGE = 0.003
 strongest variation of the known devices carries over to two new ones."""
 STRETCH = 2.0
 """Of the directions in which the known classes differ: new devices tend to differ there too."""
+LEVELLING = 0.5
+"""For similarities, each of those directions is also divided by this power of the classes' spread
+on it. Otherwise one known device that is unlike the rest makes all new ones look alike."""
+MOST_LEVELLED = 3.0
+"""The largest factor from that: between two classes that hardly differ, the direction is noise."""
 OFFSET = 0.1
 """One more coordinate, the same for all, so that directions differ even in one dimension."""
 INNER_FOLDS = 4
@@ -74,40 +79,58 @@ class EmbeddingSpace:
         model. So a threshold found on the folds of `open-set` suits a model of all the images.
         The distance is the geometric mean of the Euclidean one and that between directions.
         """
-        points, means = self._coordinates(vectors, DISTANCE_SHRINKAGE / len(self.centre))
+        ridge = self._ridge(DISTANCE_SHRINKAGE / len(self.centre))
+        points, means = self._coordinates(vectors, ridge, levelling=0)
         lengths = cdist(points, means), cdist(_directions(points), _directions(means))
         return np.sqrt(lengths[0] * lengths[1]) / self.typical
 
-    def directions(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows of length 1. `similarity` takes their dot products."""
-        return _directions(self._coordinates(vectors, SIMILARITY_SHRINKAGE)[0])
+    def points(self, vectors: np.ndarray) -> np.ndarray:
+        """For `similarity`. Their unit is the spread within a class, so that all folds agree."""
+        ridge = self._ridge(SIMILARITY_SHRINKAGE)
+        spread = np.sqrt(np.sum(self.variances / (ridge + self.variances))) or 1.0
+        return self._coordinates(vectors, ridge, LEVELLING)[0] / spread
 
     def similarities(self, vectors: np.ndarray) -> np.ndarray:
         """(images, images): higher for two images from one source."""
-        directions = self.directions(vectors)
-        return similarity(directions @ directions.T)
+        points = self.points(vectors)
+        products = points @ points.T
+        return similarity(products, products.diagonal()[:, None], products.diagonal())
 
     def arrays(self) -> dict[str, Any]:
         """For saving without pickle. `EmbeddingSpace(**arrays)` restores it."""
         return dict(vars(self))
 
-    def _coordinates(self, vectors: np.ndarray, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
-        """Of the vectors and of the classes' means, under a ridge of this share of the variance."""
+    def _ridge(self, share: float) -> float:
+        return float(share * self.variances.sum() + 1e-12)
+
+    def _coordinates(
+        self, vectors: np.ndarray, ridge: float, levelling: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the vectors and of the classes' means."""
         classes = len(self.means)
         points = np.vstack([self.means, (vectors - self.centre) / self.unit])
-        ridge = shrinkage * self.variances.sum() + 1e-12
         damping = 1 - np.sqrt(ridge / (ridge + self.variances))
         points -= (points @ self.axes.T * damping) @ self.axes
         between, variances = _principal_axes(points[:classes])
-        points += (STRETCH - 1) * (points @ between.T) @ between
+        if len(variances):
+            levelled = (np.median(variances) / variances) ** (levelling / 2)
+            stretches = STRETCH * np.minimum(levelled, MOST_LEVELLED)
+            points += (points @ between.T * (stretches - 1)) @ between
         offset = np.full((len(points), 1), OFFSET * STRETCH * np.sqrt(variances.sum()))
         points = np.hstack([points, offset]) / np.sqrt(ridge)
         return points[classes:], points[:classes]
 
 
-def similarity(cosines: np.ndarray) -> np.ndarray:
-    """Fisher's transform, after which a straight line fits the log likelihood ratio better."""
-    return np.arctanh(cosines.clip(-1 + 1e-9, 1 - 1e-9))
+def similarity(products: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From the dot products of pairs of points, and each point's product with itself.
+
+    It is minus the logarithm of their distance, in which a straight line fits the log likelihood
+    ratio. As for `distances`, that is the geometric mean of the Euclidean distance and the one
+    between directions.
+    """
+    euclidean = first + second - 2 * products
+    of_directions = 2 - 2 * products / np.maximum(np.sqrt(first * second), 1e-300)
+    return -np.log(euclidean.clip(1e-9) * of_directions.clip(1e-9)) / 4
 
 
 def fit_space(method: Method, fitted: Any, train: Training, context: Context) -> EmbeddingSpace:

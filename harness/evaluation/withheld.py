@@ -134,6 +134,8 @@ def calibrate_pairs(
 
 def _similarities(space: EmbeddingSpace, vectors: np.ndarray, partners: np.ndarray) -> np.ndarray:
     """Of each image with each of its partners, and 0 where it has none."""
-    directions = space.directions(vectors)
-    columns = [np.einsum("ij,ij->i", directions, directions[each]) for each in partners.T]
-    return np.where(partners == NO_PARTNER, 0, similarity(np.transpose(columns)))
+    points = space.points(vectors)
+    products = np.transpose([np.einsum("ij,ij->i", points, points[each]) for each in partners.T])
+    squares = np.einsum("ij,ij->i", points, points)
+    alike = similarity(products, squares[:, None], squares[partners])
+    return np.where(partners == NO_PARTNER, 0, alike)

@@ -32,13 +32,14 @@ from harness.store.results import DAMAGE
 from harness.store.validation import Validation
 
 T = TypeVar("T")
-FORMAT = 2
+FORMAT = 3
 SPACE, LIKENESS, DEGRADED = "space.npz", "likeness.npz", "degraded.npz"
 DIGESTED = ("model.json", "fitted.npz", "fitted.pkl", SPACE, LIKENESS, DEGRADED, "seen.npy")
 FORMAT_1 = (
     "The model was saved by an earlier release, without thresholds or likelihood ratios, and only "
     "gives the nearest class. Train it again."
 )
+FORMAT_2 = "The model's ratios for pairs were calibrated on an earlier similarity. Train it again."
 
 
 class State(BaseModel):
@@ -147,6 +148,8 @@ def load_card(folder: Path) -> Card:
         if version == 1:
             # Its error rate took every image to be from a known class, so it is not quoted.
             content["validation"] = Validation(why_no_naming=FORMAT_1, why_no_matching=FORMAT_1)
+        if version == 2 and content["validation"].get("matching"):
+            content["validation"] |= {"matching": None, "why_no_matching": FORMAT_2}
         return Card.model_validate(content)
     except DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from None
