@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from benchmarks.plain_networks import Run, Work, for_plain_flatten, ours, plain, warmed
+from benchmarks.plain_networks import Run, Work, ours, plain, warmed
 from benchmarks.rows import Row
 from harness_plugins.models.age_cnn import AgeCnn, branches
 
@@ -35,7 +35,6 @@ class Plain(nn.Module):
                 {name: value.chunk(slots)[slot] for name, value in state.items()}
             )
         self.dense = network.dense
-        for_plain_flatten(self.dense[0], 32 * slots)
 
     def forward(self, inputs: Tensor) -> Tensor:
         pairs = zip(self.branches, inputs.split(1, dim=1), strict=True)

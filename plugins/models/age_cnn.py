@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import harness
 
-from .flatten import Flatten
+from .flatten import FlattenByMap
 from .initialisation import draw, normalise_first_filters
 
 BRANCH = [(1, 8, 7, 4, 2), (8, 16, 5, 3, 1), (16, 32, 3, 2, 1)]
@@ -74,11 +74,11 @@ class AgeCnn(harness.Model):
                 "raise the patcher's size"
             )
         dense = nn.Sequential(
-            *(harness.WideLinear(features(slots, height, width), 1024), nn.ReLU()),
+            *(harness.WideLinear(features(slots, height, width), 1024, after_relu=True), nn.ReLU()),
             *(harness.WideLinear(1024, 256), nn.ReLU()),
             nn.Linear(256, classes),
         )
-        parts = {"branches": branches(slots), "flatten": Flatten(), "dense": dense}
+        parts = {"branches": branches(slots), "flatten": FlattenByMap(), "dense": dense}
         network = nn.Sequential(OrderedDict(parts))
         if self.recipe == "published":
             for parameter in network.parameters():

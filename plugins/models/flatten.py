@@ -1,5 +1,8 @@
 """The step from maps to a dense layer."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 
 
@@ -8,3 +11,49 @@ class Flatten(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+class CopyByMap(torch.autograd.Function):
+    """From channels-last, a sample at a time: with many maps, a whole batch copies 3x slower."""
+
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor) -> Tensor:
+        return _copied(maps, torch.contiguous_format)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return _copied(grad, torch.channels_last)
+
+
+def _copied(maps: Tensor, layout: torch.memory_format) -> Tensor:
+    copy = torch.empty_like(maps, memory_format=layout)
+    for sample in range(len(maps)):
+        copy[sample].flatten(1).copy_(maps[sample].flatten(1))
+    return copy
+
+
+class FlattenByMap(Flatten):
+    """Map by map. That costs a copy, and lets a `WideLinear` skip the maps that are zero.
+
+    The order is saved with the weights. Those that were saved without it are pixel by pixel.
+    """
+
+    by_map = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_load_state_dict_pre_hook(FlattenByMap.assume_by_pixel)
+
+    def assume_by_pixel(self, state: dict[str, Any], prefix: str, *_: Any) -> None:
+        state.setdefault(f"{prefix}_extra_state", torch.tensor(False))
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self.by_map)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.by_map = bool(state)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if not self.by_map:
+            return super().forward(maps)
+        return (CopyByMap.apply(maps) if maps.is_cpu else maps).flatten(1)

@@ -91,6 +91,58 @@ def test_any_batch_shape_and_thread_count(batch, threads):
     train_both("once", batch, "cpu", threads, steps=10)
 
 
+class Rectified(nn.Module):
+    """Long stretches of its wide layer's input are zero, for some samples or for all."""
+
+    def __init__(self, linear, **options):
+        super().__init__()
+        self.gain, self.wide = nn.Parameter(torch.ones(5000)), linear(5000, 130, **options)
+
+    def forward(self, x):
+        return self.wide((x * self.gain).relu()).mul_(x[:, :130] > 0)
+
+
+def stretches(batch):
+    on = (torch.rand(batch, 8) < 0.5) & (torch.rand(8) < 0.7)
+    x = torch.rand(batch, 8, 625).add_(0.1).mul_(2 * on[..., None] - 1.0)
+    # A single value keeps a stretch from being skipped.
+    x[torch.arange(batch), torch.randint(8, (batch,)), torch.randint(625, (batch,))] = 1
+    x[:, 0, :130] = torch.randn(batch, 130)
+    return x.flatten(1)
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize(("batch", "threads"), [(1, 1), (7, 2), (40, 3)])
+def test_stretches_of_zeros_are_skipped_without_effect(batch, threads, held):
+    torch.manual_seed(0)
+    plain, fast = Rectified(nn.Linear), Rectified(WideLinear, after_relu=True)
+    fast.load_state_dict(plain.state_dict())
+    fast.wide.threads = threads
+    theirs = torch.optim.SGD(plain.parameters(), 0.05, 0.9, weight_decay=0.005)
+    ours = SGD(fast, 0.05, 0.9, 0.005)
+    if held:
+        ours.expect(3 * batch)
+    for _ in range(3):
+        x = stretches(batch)
+        theirs.zero_grad()
+        (plain(x) - 5).square().mean().backward()
+        theirs.step()
+        ours.descend((fast(x) - 5).square().mean())
+    assert bool(fast.wide.held) == held
+    torch.testing.assert_close(fast(x), plain(x), rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(
+        ours.velocity(fast.gain), theirs.state[plain.gain]["momentum_buffer"]
+    )
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-6)
+
+
+def test_an_input_of_zero_has_a_gradient_unless_a_relu_is_promised():
+    layer, x = WideLinear(INPUTS, 64), torch.zeros(3, INPUTS, requires_grad=True)
+    wanted = layer.weight.detach().sum(0).expand(3, -1)
+    SGD(layer, 0.1, 0.9, 0).descend(layer(x).sum())
+    torch.testing.assert_close(x.grad, wanted)
+
+
 def test_a_whole_fit_of_steps_and_no_momentum():
     train_both("once", (11,), "cpu", steps=285)
     train_both("once", (11,), "cpu", steps=10, momentum=0)

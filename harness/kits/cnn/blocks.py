@@ -62,6 +62,22 @@ def channels_last(maps: Tensor, *shape: int) -> np.ndarray:
     return maps.detach().permute(0, 2, 3, 1).contiguous().numpy().reshape(shape)
 
 
+def grouped(x: Tensor, groups: int) -> np.ndarray:
+    """The input as the kernels take it. Groups of one channel need no reordering."""
+    samples, channels, height, width = x.shape
+    if channels == groups:
+        return x.detach().contiguous().numpy().reshape(samples * groups, height, width, 1, 1)
+    return channels_last(x, samples, height, width, groups, -1)
+
+
+def ungrouped(values: np.ndarray, shape: torch.Size) -> Tensor:
+    """From the layout of `grouped`."""
+    samples, channels, height, width = shape
+    if len(values) > samples:
+        return torch.from_numpy(values.reshape(shape))
+    return torch.from_numpy(values.reshape(samples, height, width, channels).transpose(0, 3, 1, 2))
+
+
 class BlockFunction(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -80,7 +96,7 @@ class BlockFunction(torch.autograd.Function):
             threads,
         )
         tables = plan(*ctx.geometry)
-        pixels = channels_last(x, samples, height, width, how.groups, inputs)
+        pixels = grouped(x, how.groups)
         weights = weight.detach().contiguous().numpy().reshape(how.groups, -1)
         offsets = (
             np.zeros(outputs, np.float32) if bias is None else bias.detach().contiguous().numpy()
@@ -97,26 +113,24 @@ class BlockFunction(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, winners = ctx.saved_tensors
-        (samples, inputs, height, width), groups = x.shape, winners.shape[2]
+        groups = winners.shape[2]
         wants_x, _, wants_bias = ctx.needs_input_grad[:3]
-        pixels = channels_last(x, samples, height, width, groups, -1)
+        pixels = grouped(x, groups)
         weights = weight.detach().contiguous().numpy().reshape(groups, -1)
-        _, shape, _, pool, stride = ctx.geometry
         tables: Any
-        if sparse.is_faster(shape, pool, stride):
+        if sparse.is_faster(ctx.geometry[1]):
             work, tables = sparse.backward, sparse.sparse_plan(*ctx.geometry)
             packed = block.pack(weights, tables.weights)
         else:
             work, tables = block.backward, plan(*ctx.geometry)
             packed = block.pack(weights, tables.transposed[: None if wants_x else 0])
-        x_grad = empty((samples if wants_x else 0, *pixels.shape[1:]))
+        x_grad = empty((len(pixels) if wants_x else 0, *pixels.shape[1:]))
         weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
         bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
         given = (pixels, packed, channels_last(grad, *winners.shape), winners.numpy())
         in_threads(work, ctx.threads, tables, *given, x_grad, weight_grad, bias_grad)
-        x_grad = x_grad.reshape(-1, height, width, inputs).transpose(0, 3, 1, 2)
         return (
-            torch.from_numpy(x_grad) if wants_x else None,
+            ungrouped(x_grad, x.shape) if wants_x else None,
             torch.from_numpy(weight_grad.sum(0).reshape(weight.shape)),
             torch.from_numpy(bias_grad.sum(0)) if wants_bias else None,
             *[None] * 3,

@@ -31,31 +31,41 @@ def array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
 
 
-def forward_product(x: Tensor, weight: Tensor, threads: int) -> Tensor:
+def nonzero_panels(x: Tensor) -> np.ndarray:
+    """Where the kernels have work to do. They do none on a GPU."""
+    return dense.nonzero_panels(array(x)) if x.is_cpu else np.empty((0, len(x)), bool)
+
+
+def forward_product(x: Tensor, nonzero: np.ndarray, weight: Tensor, threads: int) -> Tensor:
     """x @ weight.T"""
     done = compiled_columns(weight)
     out = x[:, done:] @ weight[:, done:].T
     if done:
-        in_threads(dense.forward, threads, done, array(x), array(weight), out.numpy())
+        in_threads(dense.forward, threads, nonzero, array(x), array(weight), out.numpy())
     return out
 
 
-def backward_product(grad: Tensor, weight: Tensor, threads: int, *update: Any) -> Tensor:
-    """grad @ weight. Given the layer's input and a `Step`, it then also takes that step."""
+def backward_product(
+    grad: Tensor, wanted: np.ndarray, weight: Tensor, threads: int, *update: Any
+) -> Tensor:
+    """grad @ weight, at least in the `wanted` panels.
+
+    Given the layer's input, its non-zero panels and a `Step`, it then also takes that step.
+    """
     shape, done = (len(grad), weight.shape[1]), compiled_columns(weight)
     x_grad = torch.from_numpy(empty(shape)) if weight.is_cpu else weight.new_empty(shape)
     x_grad[:, done:] = grad @ weight[:, done:]
     compiled = None
     if update:
-        x, (velocity, rate, momentum, decay) = update
+        x, nonzero, (velocity, rate, momentum, decay) = update
         rest, moving = weight[:, done:], velocity[:, done:]
         moving.addmm_(grad.T, x[:, done:], beta=momentum).add_(rest, alpha=decay)
         rest.sub_(moving, alpha=rate)
         if done:
-            compiled = dense.Update(array(x), array(velocity), rate, momentum, decay)
+            compiled = dense.Update(array(x), nonzero, array(velocity), rate, momentum, decay)
     if done:
         arrays = map(array, (grad, weight, x_grad))
-        in_threads(dense.backward, threads, done, *arrays, compiled)
+        in_threads(dense.backward, threads, wanted, *arrays, compiled)
     return x_grad
 
 
@@ -65,25 +75,26 @@ class WideFunction(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, layer: "WideLinear") -> Tensor:
         ctx.save_for_backward(x, weight)
-        ctx.layer, ctx.samples, ctx.step = layer, len(x), None
-        out = forward_product(x, weight, layer.threads)
+        ctx.layer, ctx.samples, ctx.step, ctx.nonzero = layer, len(x), None, nonzero_panels(x)
+        out = forward_product(x, ctx.nonzero, weight, layer.threads)
         if layer.held:
             scale, grads, inputs = layer.held.factors()
-            out.addmm_(forward_product(x, inputs, layer.threads), grads, beta=scale)
+            out.addmm_(forward_product(x, ctx.nonzero, inputs, layer.threads), grads, beta=scale)
         return out
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), held, threads = ctx.saved_tensors, ctx.layer.held, ctx.layer.threads
+        wanted = ctx.nonzero if ctx.layer.after_relu else np.ones_like(ctx.nonzero)
         if held:
             scale, grads, inputs = held.factors()
-            x_grad = backward_product(scale * grad, weight, threads)
-            x_grad += backward_product(grad @ grads.T, inputs, threads)
+            x_grad = backward_product(scale * grad, wanted, weight, threads)
+            x_grad += backward_product(grad @ grads.T, wanted, inputs, threads)
             if ctx.step:
                 held.add(x, grad, ctx.step.rate, ctx.step.momentum, ctx.step.decay)
         elif ctx.step:
-            x_grad = backward_product(grad, weight, threads, x, ctx.step)
+            x_grad = backward_product(grad, wanted, weight, threads, x, ctx.nonzero, ctx.step)
         else:
             x_grad = grad @ weight
         wants_weight = ctx.needs_input_grad[1] and not ctx.step
@@ -91,13 +102,18 @@ class WideFunction(torch.autograd.Function):
 
 
 class WideLinear(nn.Linear):
-    """An `nn.Linear` for many inputs and a small batch. It always computes in float32."""
+    """An `nn.Linear` for many inputs and a small batch. It always computes in float32.
+
+    `after_relu` says that a ReLU discards the gradient of every input that is zero.
+    """
 
     threads = 1
+    after_relu = False
     held: HeldSteps | None = None
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, after_relu: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.after_relu = after_relu
         self.register_state_dict_pre_hook(WideLinear.apply_held)
         self.register_load_state_dict_pre_hook(WideLinear.apply_held)
 
@@ -124,7 +140,8 @@ class WideLinear(nn.Linear):
         """New weights between -`bound` and `bound`, several times faster than torch draws them."""
         weight = self.weight
         if weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous():
-            fill_uniform(array(weight).ravel(), -bound, bound, int(torch.randint(2**62, ())))
+            values, seed = array(weight).ravel(), int(torch.randint(2**62, ()))
+            in_threads(fill_uniform, torch.get_num_threads(), values, -bound, bound, seed)
         else:
             nn.init.uniform_(weight, -bound, bound)
 

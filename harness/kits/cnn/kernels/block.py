@@ -2,6 +2,7 @@
 
 The convolution's output never leaves the cache: only the pooled maps and a byte for each
 window's winner reach memory. Tensors are (samples, pixels or rows and columns, groups, channels).
+An input and its gradient may instead have each group as a sample of its own.
 """
 
 import numpy as np
@@ -57,11 +58,11 @@ def unpack(packed: np.ndarray, places: np.ndarray, weight: np.ndarray) -> None:
 
 @kernel
 def copy_padded(
-    plan: BlockPlan, padded: np.ndarray, x: np.ndarray, group: int, inward: bool
+    plan: BlockPlan, padded: np.ndarray, x: np.ndarray, item: int, inward: bool
 ) -> None:
-    """Copy one group of a sample's channels into the padded buffer, or out of it."""
-    height, width, groups, channels = x.shape
-    flat = x.reshape(-1)
+    """Copy one group of one sample into the padded buffer, or out of it. `item` counts both."""
+    _, height, width, groups, channels = x.shape
+    flat, group = x[item // groups].reshape(-1), item % groups
     source, target = (flat, padded) if inward else (padded, flat)
     pixels, run = (1, width * channels) if groups == 1 else (width, channels)
     for row in range(height):
@@ -124,7 +125,7 @@ def forward(
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
         sample, group = item // groups, item % groups
-        copy_padded(plan, padded, x[sample], group, np.bool_(True))
+        copy_padded(plan, padded, x, item, np.bool_(True))
         if bands is None:
             multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
         else:
@@ -145,6 +146,35 @@ def forward(
 
 
 @kernel
+def unpool(
+    plan: BlockPlan,
+    maps: np.ndarray,
+    grad: np.ndarray,
+    winners: np.ndarray,
+    group: int,
+    bias_grad: np.ndarray,
+) -> None:
+    """Fill `maps` with the gradient of one group's convolution, and add to that of its bias."""
+    pixels, groups, channels = grad.shape
+    corners, window = plan.corners, plan.window
+    passed, zero = scratch(channels), splat(0, POOL_LANES)
+    maps.fill(0)
+    for pixel in range(pixels):
+        for channel in range(0, channels, POOL_LANES):
+            at = (pixel * groups + group) * channels + channel
+            value, winner = load(grad, at, POOL_LANES), load(winners, at, POOL_LANES)
+            alive = where(winner, "<", splat(NO_WINNER, POOL_LANES), value, zero)
+            store(passed, channel, add(load(passed, channel, POOL_LANES), alive))
+            turn, corner = zero, corners[pixel] + channel
+            for k in range(len(window)):
+                before = load(maps, corner + window[k], POOL_LANES)
+                store(maps, corner + window[k], add(before, where(winner, "==", turn, value, zero)))
+                turn = add(turn, splat(1, POOL_LANES))
+    for channel in range(channels):
+        bias_grad[group * channels + channel] += passed[channel]
+
+
+@kernel
 def backward(
     part: int,
     parts: int,
@@ -158,38 +188,19 @@ def backward(
     bias_grad: np.ndarray,
 ) -> None:
     """Each part adds to its own `weight_grad` and `bias_grad`. An empty `x_grad` is skipped."""
-    samples, pixels, groups, channels = grad.shape
+    samples, _, groups, _ = grad.shape
     padded, padded_grad = scratch(plan.padded_size), scratch(plan.padded_size)
-    maps, zero = scratch(plan.maps_size), splat(0, POOL_LANES)
+    maps = scratch(plan.maps_size)
     sums_size = 2 * len(plan.weights) + WIDTH  # with room for the spare rows of the last tile
     sums = scratch(groups * sums_size).reshape(groups, sums_size)
-    corners, window, passed = plan.corners, plan.window, scratch(channels)
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
         sample, group = item // groups, item % groups
-        maps.fill(0)
-        passed.fill(0)
-        for pixel in range(pixels):
-            for channel in range(0, channels, POOL_LANES):
-                at = ((sample * pixels + pixel) * groups + group) * channels + channel
-                value, winner = load(grad, at, POOL_LANES), load(winners, at, POOL_LANES)
-                alive = where(winner, "<", splat(NO_WINNER, POOL_LANES), value, zero)
-                store(passed, channel, add(load(passed, channel, POOL_LANES), alive))
-                turn, corner = zero, corners[pixel] + channel
-                for k in range(len(window)):
-                    before = load(maps, corner + window[k], POOL_LANES)
-                    store(
-                        maps,
-                        corner + window[k],
-                        add(before, where(winner, "==", turn, value, zero)),
-                    )
-                    turn = add(turn, splat(1, POOL_LANES))
-        for channel in range(channels):
-            bias_grad[part, group * channels + channel] += passed[channel]
-        copy_padded(plan, padded, x[sample], group, np.bool_(True))
+        unpool(plan, maps, grad[sample], winners[sample], group, bias_grad[part])
+        copy_padded(plan, padded, x, item, np.bool_(True))
         multiply(plan.weight_grad, sums[group], padded, maps, np.bool_(True))
         if len(x_grad):
             padded_grad.fill(0)
             multiply(plan.input_grad, padded_grad, maps, transposed[group], np.bool_(True))
-            copy_padded(plan, padded_grad, x_grad[sample], group, np.bool_(False))
+            copy_padded(plan, padded_grad, x_grad, item, np.bool_(False))
     unpack(sums, plan.weights, weight_grad[part])

@@ -155,6 +155,13 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    signature = types.uint64(types.uint64)
+    return emitted(signature, lambda code, mask: code.builder.cttz(mask, cgutils.true_bit))
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start to bring a cache line nearer. A position outside the array is harmless."""
 

@@ -1,8 +1,8 @@
-"""The backward pass of a block whose pooling windows do not overlap.
+"""The backward pass of a block, without the zeros in its convolution's gradient.
 
-At most one pixel a window has a gradient, and none where the ReLU was off. For a deep kernel it
-pays to list those and skip the zeros: each adds a multiple of an input window to a filter's
-gradient, and a multiple of that filter to the window's gradient.
+At most one pixel a pooling window has a gradient, and none where the ReLU was off. For a deep
+kernel it pays to list those and skip the zeros: each adds a multiple of an input window to a
+filter's gradient, and a multiple of that filter to the window's gradient.
 """
 
 import math
@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.kits.cnn.kernels.block import copy_padded, unpack
-from harness.kits.cnn.kernels.plan import NO_WINNER, BlockPlan, Pair, grid, plan, pooled_size
+from harness.kits.cnn.kernels.block import copy_padded, unpack, unpool
+from harness.kits.cnn.kernels.lists import Lists, list_nonzeros, new_lists
+from harness.kits.cnn.kernels.plan import BlockPlan, Pair, grid, plan, pooled_size
 from harness.kits.cnn.kernels.simd import WIDTH, add_multiples, leading, put, zero_tile
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 
@@ -29,15 +30,21 @@ class SparsePlan(NamedTuple):
     filter_pieces: np.ndarray
     input_pieces: np.ndarray
     """Where each piece of a filter meets the padded input, from the window's start."""
+    filters: np.ndarray
+    """Where each filter starts in `weights`."""
+    channels: np.ndarray
+    pixels: np.ndarray
+    """A channel's and a pixel's place add up to that of a value in the convolution's maps."""
     origins: np.ndarray
-    """(pooled pixel, pixel of its pool): where that pixel's window starts in the padded input."""
+    """Where each pixel's window starts in the padded input."""
     band: int
-    """The pooled pixels that share a list for each filter."""
+    """The pixels that are listed at a time."""
 
 
-def is_faster(shape: tuple[int, ...], pool: Pair, stride: Pair) -> bool:
-    _, inputs, _, wide = shape
-    return pool[0] <= stride[0] and pool[1] <= stride[1] and inputs * wide >= 64
+def is_faster(shape: tuple[int, ...]) -> bool:
+    """Whether a filter has enough weights to pay for listing its gradients."""
+    _, inputs, tall, wide = shape
+    return inputs * wide >= 32 and inputs * wide * tall >= 128
 
 
 @lru_cache(64)
@@ -54,45 +61,38 @@ def sparse_plan(
     # The last tile is filled up with pieces that have no weights.
     spare = -len(pieces) % PIECES
     filters = np.pad(runs.reshape(outputs, -1), [(0, 0), (0, spare * WIDTH)], constant_values=-1)
-    corners = grid((height, stride[0] * dense.padded_row), (width, stride[1] * inputs))
+    rows, columns = (height - 1) * stride[0] + pool[0], (width - 1) * stride[1] + pool[1]
     return SparsePlan(
         dense,
         weights=filters.ravel(),
         filter_pieces=grid((len(pieces) + spare, WIDTH)),
         input_pieces=np.pad(pieces, (0, spare)),
-        origins=corners[:, None] + grid((pool[0], dense.padded_row), (pool[1], inputs)),
-        band=max(BAND_FLOATS // (math.prod(stride) * inputs), 16),
+        filters=grid((outputs, filters.shape[1])),
+        channels=grid((outputs, 1)),
+        pixels=grid((rows, dense.maps_row), (columns, outputs)),
+        origins=grid((rows, dense.padded_row), (columns, inputs)),
+        band=max(BAND_FLOATS // max(inputs, outputs), 16),
     )
-
-
-class Lists(NamedTuple):
-    """List i holds `counts[i]` places, each with a factor, and is summed onto `targets[i]`."""
-
-    targets: np.ndarray
-    counts: np.ndarray
-    places: np.ndarray
-    factors: np.ndarray
-
-
-@kernel
-def new_lists(targets: np.ndarray, room: int) -> Lists:
-    shape = (len(targets), room)
-    counts = np.zeros(len(targets), np.uint32)
-    return Lists(targets, counts, np.empty(shape, np.uint32), np.empty(shape, np.float32))
 
 
 @kernel
 def sum_lists(
-    lists: Lists, out: np.ndarray, out_pieces: np.ndarray, source: np.ndarray, pieces: np.ndarray
+    lists: Lists,
+    out: np.ndarray,
+    targets: np.ndarray,
+    out_pieces: np.ndarray,
+    source: np.ndarray,
+    pieces: np.ndarray,
 ) -> None:
-    targets, counts, places, factors = lists
+    """Add list i's multiples of the source onto `out` at `targets[i]`."""
+    starts, places, factors = lists
     for first in range(0, len(pieces), PIECES):
         reads = leading(pieces[first:], PIECES)
         writes = leading(out_pieces[first:], PIECES)
         for i in range(len(targets)):
             tile = zero_tile(PIECES, WIDTH)
-            for k in range(counts[i]):
-                tile = add_multiples(tile, source, reads, places[i, k], factors[i, k])
+            for k in range(starts[i], starts[i + 1]):
+                tile = add_multiples(tile, source, reads, places[k], factors[k])
             put(out, writes, targets[i], tile, True)
 
 
@@ -110,45 +110,25 @@ def backward(
     bias_grad: np.ndarray,
 ) -> None:
     """The same as `block.backward`."""
-    samples, pixels, groups, channels = grad.shape
-    origins, band, size = plan.origins, plan.band, len(plan.weights) // channels
-    padded, padded_grad = scratch(plan.dense.padded_size), scratch(plan.dense.padded_size)
+    samples, _, groups, channels = grad.shape
+    dense, band = plan.dense, plan.band
+    of_filter, of_input = plan.filter_pieces, plan.input_pieces
+    padded, padded_grad = scratch(dense.padded_size), scratch(dense.padded_size)
+    maps, lists = scratch(dense.maps_size), new_lists(max(band, channels), band * channels)
     sums = scratch(groups * len(plan.weights)).reshape(groups, len(plan.weights))
-    starts = np.empty((pixels + band - 1) // band * channels, np.intp)
-    for at in range(len(starts)):
-        starts[at] = at % channels * size
-    by_filter, by_pixel = new_lists(starts, band), new_lists(origins.reshape(-1), channels)
-    _, filter_counts, filter_places, filter_factors = by_filter
-    _, pixel_counts, pixel_places, pixel_factors = by_pixel
-    pool, passed = origins.shape[1], scratch(channels)
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
         sample, group = item // groups, item % groups
-        filter_counts.fill(0)
-        pixel_counts.fill(0)
-        passed.fill(0)
-        for pixel in range(pixels):
-            first_list = pixel // band * channels
-            for channel in range(channels):
-                # Always written and only sometimes counted, since a branch would be mispredicted.
-                winner, value = (
-                    winners[sample, pixel, group, channel],
-                    grad[sample, pixel, group, channel],
-                )
-                alive = np.uint32(winner != NO_WINNER)
-                turn = np.uintp(winner * alive)
-                i, j = np.uintp(first_list + channel), np.uintp(pixel * pool) + turn
-                m, n = filter_counts[i], pixel_counts[j]
-                filter_places[i, m], filter_factors[i, m] = origins[pixel, turn], value
-                pixel_places[j, n], pixel_factors[j, n] = channel * size, value
-                filter_counts[i], pixel_counts[j] = m + alive, n + alive
-                passed[channel] += value * np.float32(alive)
-        for channel in range(channels):
-            bias_grad[part, group * channels + channel] += passed[channel]
-        copy_padded(plan.dense, padded, x[sample], group, np.bool_(True))
-        sum_lists(by_filter, sums[group], plan.filter_pieces, padded, plan.input_pieces)
+        unpool(dense, maps, grad[sample], winners[sample], group, bias_grad[part])
+        copy_padded(dense, padded, x, item, np.bool_(True))
+        padded_grad.fill(0)
+        for start in range(0, len(plan.pixels), band):
+            pixels, origins = plan.pixels[start : start + band], plan.origins[start : start + band]
+            list_nonzeros(lists, maps, plan.channels, pixels, origins)
+            sum_lists(lists, sums[group], plan.filters, of_filter, padded, of_input)
+            if len(x_grad):
+                list_nonzeros(lists, maps, pixels, plan.channels, plan.filters)
+                sum_lists(lists, padded_grad, origins, of_input, filters[group], of_filter)
         if len(x_grad):
-            padded_grad.fill(0)
-            sum_lists(by_pixel, padded_grad, plan.input_pieces, filters[group], plan.filter_pieces)
-            copy_padded(plan.dense, padded_grad, x_grad[sample], group, np.bool_(False))
+            copy_padded(dense, padded_grad, x_grad, item, np.bool_(False))
     unpack(sums, plan.weights, weight_grad[part])
