@@ -51,11 +51,14 @@ def _overall(
     failed = [name for name, row in without.items() if row.passed is False]
     undecided = [name for name, row in without.items() if row.passed is None]
     if failed:
-        causes = [name for name in failed if name != ALL] or offered
-        rest = [name for name in differing if name not in causes]
+        alone = [name for name in failed if name != ALL]
+        causes = alone or offered
+        rest = [name for name in without if name in (*differing, *undecided)]
+        rest = [name for name in rest if name not in (*causes, ALL)]
+        alike = "that" if alone else "all tested respects at once"
         reason = (
             f"The classes differ in {_listed(causes)}, and the method loses most of its lead once "
-            "they are made alike in that. Settings or later processing can cause such a "
+            f"they are made alike in {alike}. Settings or later processing can cause such a "
             "difference just as a device can, so the score does not show that the method reads "
             f"the device.{_also(rest, offered)} {SAME_SETTINGS}."
         )
