@@ -60,13 +60,21 @@ class EmbeddingSpace:
     """The unit of distances."""
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> Self:
+    def fit(
+        cls,
+        vectors: np.ndarray,
+        labels: np.ndarray,
+        groups: np.ndarray | None = None,
+        spread: np.ndarray | None = None,
+    ) -> Self:
         """From one vector an image. The labels count from 0, and each occurs.
 
-        Without `groups`, distances are in no particular unit.
+        Without `groups`, distances are in no particular unit. `spread` standardises the vectors in
+        place of their own standard deviation.
         """
         means = fuse(vectors, labels)[1]
-        centre, spread = means.mean(axis=0), vectors.std(axis=0)
+        centre = means.mean(axis=0)
+        spread = vectors.std(axis=0) if spread is None else spread
         unit = np.where(spread > 1e-6 * np.abs(centre), spread, np.inf)
         axes, variances = _principal_axes((vectors - means[labels]) / unit)
         typical = 1.0 if groups is None else _typical_distance(vectors, labels, groups)

@@ -105,7 +105,9 @@ def calibrate_pairs(
     turns = classes_in_turn(classes, count, INNER_SPLITS, rng)
     if comb(classes, count) <= INNER_SPLITS:
         turns = list(np.array(list(combinations(range(classes), count))))
-    trials = []
+    # A network has features that respond to one of its training devices alone. Standardised
+    # without that device, they would put it further out than any new device lies.
+    spread, trials = vectors.std(axis=0), []
     for withheld in turns:
         unknown = np.isin(labels, withheld)
         if withholds:
@@ -117,7 +119,8 @@ def calibrate_pairs(
             test = np.flatnonzero(unknown & ~train)
         if not train.any() or len(np.unique(labels[test])) < 2:
             continue
-        space = EmbeddingSpace.fit(vectors[train], np.unique(labels[train], return_inverse=True)[1])
+        known = np.unique(labels[train], return_inverse=True)[1]
+        space = EmbeddingSpace.fit(vectors[train], known, spread=spread)
         partners = draw_partners(labels[test], groups[test], rng)
         rows, columns = np.nonzero(partners != NO_PARTNER)
         alike = _similarities(space, vectors[test], partners)[rows, columns]

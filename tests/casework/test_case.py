@@ -79,6 +79,14 @@ def test_every_file_has_a_row_and_no_altered_copy_is_named():
     assert [row["verdict"] for row in json.loads(done.out)].count("refused") == 4
 
 
+def test_a_model_of_format_2_names_as_before_and_weighs_no_pair():
+    before, card = rows("predict", "model", LETTER), Path("model/model.json")
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"format": 2}))
+    assert rows("predict", "model", LETTER) == before
+    for pair in rows("match", "model", "questioned"):
+        assert pair["log10_lr"] is None and "Train it again" in pair["reason"]
+
+
 def test_copies_and_training_images_get_no_ratio(finished):
     shutil.copy(LETTER, "copy.png")
     pixels = np.asarray(Image.open(LETTER)).copy()

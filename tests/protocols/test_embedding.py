@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from torch import nn
 
 import harness
 from harness.evaluation import embedding
 from harness.evaluation.embedding import EmbeddingSpace, embed_images
+from harness.evaluation.likelihood_ratio import cllr, cllr_min, equal_error_rate
+from harness.evaluation.withheld import calibrate_pairs
 from harness_plugins.baselines.controls import Brightness, Majority
 from support.networks import Normed, Tiny, planted
 
@@ -58,6 +61,47 @@ def test_what_varies_within_a_device_hardly_counts():
     assert np.median(distances.min(axis=1)) == pytest.approx(1, abs=0.1)
     alike = space.similarities(vectors[200:])
     assert (alike.diagonal(4)[:190] > alike.diagonal(1)[:190]).mean() > 0.95
+
+
+def test_a_similarity_is_minus_the_log_of_the_two_distances_geometric_mean():
+    rng, labels = np.random.default_rng(0), np.arange(100) % 4
+    vectors = rng.normal(size=(4, 20))[labels] + rng.normal(size=(100, 20))
+    space = EmbeddingSpace.fit(vectors[:80], labels[:80])
+    points = space.points(vectors[80:])
+    wanted = -np.log(pdist(points) * np.sqrt(2 * pdist(points, "cosine"))) / 2
+    found = space.similarities(vectors[80:])
+    assert found[np.triu_indices(20, 1)] == pytest.approx(wanted)
+    assert np.isfinite(found).all() and (found.argmax(axis=1) == np.arange(20)).all()
+
+
+def test_one_threshold_suits_spaces_with_and_without_an_outlying_known_device():
+    rng, labels = np.random.default_rng(0), np.arange(480) % 12
+    devices, noise = rng.normal(size=(12, 40)), rng.normal(size=(480, 40))
+    first, second = np.triu_indices(240, 1)
+    known, new = labels < 6, labels[labels >= 6]
+    scores = []
+    for gain in 1, 10:
+        devices[0] *= gain
+        vectors = devices[labels] + noise
+        space = EmbeddingSpace.fit(vectors[known], labels[known])
+        scores.append(space.similarities(vectors[~known])[first, second])
+    same = new[first] == new[second]
+    apart = np.mean([equal_error_rate(each, same) for each in scores])
+    assert equal_error_rate(np.concatenate(scores), np.tile(same, 2)) < apart + 0.05
+
+
+def test_features_that_only_a_training_device_has_leave_the_calibration_right():
+    """As a network learns them. New devices lie much closer together than the known ones."""
+    rng, labels = np.random.default_rng(0), np.arange(640) % 16
+    vectors = rng.normal(size=(16, 20))[labels] + rng.normal(size=(640, 20))
+    learned = (labels[:, None] == np.arange(6)) + rng.normal(0, 0.001, (640, 6))
+    vectors, known = np.hstack([vectors, learned]), labels < 6
+    calibration = calibrate_pairs(vectors[known], labels[known], np.arange(240) // 6, rng)
+    space = EmbeddingSpace.fit(vectors[known], labels[known])
+    first, second = np.triu_indices(400, 1)
+    scores = space.similarities(vectors[~known])[first, second]
+    same = labels[~known][first] == labels[~known][second]
+    assert cllr(calibration.log10_lr(scores), same) < cllr_min(scores, same) + 0.1
 
 
 def test_a_faulty_embedding_is_named():
