@@ -25,7 +25,7 @@ whatever the patch size and the number of branches: one learning rate then suits
 
 def branches(slots: int) -> nn.Sequential:
     """A convolution with a group for each slot is so many independent branches."""
-    layers = harness.FusedSequential()
+    layers = harness.FusedSequential(by_map=True)
     for inputs, maps, kernel, pool, stride in BRANCH:
         conv = nn.Conv2d(slots * inputs, slots * maps, kernel, groups=slots, bias=False)
         layers.extend([conv, nn.ReLU(), nn.MaxPool2d(pool, stride)])

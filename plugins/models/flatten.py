@@ -13,27 +13,8 @@ class Flatten(nn.Module):
         return maps.permute(0, 2, 3, 1).flatten(1)
 
 
-class CopyByMap(torch.autograd.Function):
-    """From channels-last, a sample at a time: with many maps, a whole batch copies 3x slower."""
-
-    @staticmethod
-    def forward(ctx: Any, maps: Tensor) -> Tensor:
-        return _copied(maps, torch.contiguous_format)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return _copied(grad, torch.channels_last)
-
-
-def _copied(maps: Tensor, layout: torch.memory_format) -> Tensor:
-    copy = torch.empty_like(maps, memory_format=layout)
-    for sample in range(len(maps)):
-        copy[sample].flatten(1).copy_(maps[sample].flatten(1))
-    return copy
-
-
 class FlattenByMap(Flatten):
-    """Map by map. That costs a copy, and lets a `WideLinear` skip the maps that are zero.
+    """Map by map. That lets a `WideLinear` skip the maps that are zero.
 
     The order is saved with the weights. Those that were saved without it are pixel by pixel.
     """
@@ -54,6 +35,4 @@ class FlattenByMap(Flatten):
         self.by_map = bool(state)
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not self.by_map:
-            return super().forward(maps)
-        return (CopyByMap.apply(maps) if maps.is_cpu else maps).flatten(1)
+        return maps.flatten(1) if self.by_map else super().forward(maps)

@@ -23,19 +23,20 @@ def pairs(low, high):
 
 def outputs_and_gradients(network, x):
     x = x.clone().requires_grad_()
+    network.zero_grad()
     out = network(x)
     out.backward(torch.linspace(-1, 2, out.numel()).sin().view(out.shape))
     return [out, x.grad, *(p.grad for p in network.parameters())]
 
 
-def fused(plain, threads=1):
-    fast = harness.FusedSequential(*copy.deepcopy(plain))
+def fused(plain, threads=1, by_map=False):
+    fast = harness.FusedSequential(*copy.deepcopy(plain), by_map=by_map)
     fast.threads = threads
     return fast
 
 
-def assert_same(plain, x, threads=1):
-    fast = fused(plain, threads)
+def assert_same(plain, x, threads=1, by_map=False):
+    fast = fused(plain, threads, by_map)
     got, wanted = outputs_and_gradients(fast, x), outputs_and_gradients(plain, x)
     torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
     return got[0]
@@ -76,6 +77,7 @@ def test_a_block_computes_what_torch_does(
     plain = nn.Sequential(conv, nn.ReLU(), *([nn.MaxPool2d(*pool)] if pool else []))
     out = assert_same(plain, x, threads)
     assert out.grad_fn.name() == "BlockFunctionBackward"
+    assert assert_same(plain, x, threads, by_map=True).is_contiguous()
 
 
 @settings(max_examples=150)

@@ -21,6 +21,8 @@ class ConvBlock(NamedTuple):
     padding: Pair
     pool: Pair = (1, 1)
     stride: Pair = (1, 1)
+    by_map: bool = False
+    """Whether it gives maps in torch's usual order, and not channels-last."""
 
 
 def pair(value: Any) -> Pair:
@@ -101,19 +103,23 @@ class BlockFunction(torch.autograd.Function):
         offsets = (
             np.zeros(outputs, np.float32) if bias is None else bias.detach().contiguous().numpy()
         )
-        out = empty((samples, size[0] * size[1], how.groups, shape[0]))
-        winners = np.empty(out.shape, np.uint8)
+        out = empty((samples * outputs * size[0] * size[1],))
+        winners = np.empty((samples, how.groups, size[0] * size[1], shape[0]), np.uint8)
+        ctx.by_map = how.by_map
         packed = block.pack(weights, tables.weights)
         bands = winograd.bands(*ctx.geometry)
-        in_threads(block.forward, threads, tables, bands, pixels, packed, offsets, out, winners)
+        given = (tables, bands, pixels, packed, offsets)
+        in_threads(block.forward, threads, *given, out, winners, how.by_map)
         ctx.save_for_backward(x, weight, torch.from_numpy(winners))
+        if how.by_map:
+            return torch.from_numpy(out.reshape(samples, outputs, *size))
         return torch.from_numpy(out.reshape(samples, *size, outputs).transpose(0, 3, 1, 2))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, winners = ctx.saved_tensors
-        groups = winners.shape[2]
+        groups = winners.shape[1]
         wants_x, _, wants_bias = ctx.needs_input_grad[:3]
         pixels = grouped(x, groups)
         weights = weight.detach().contiguous().numpy().reshape(groups, -1)
@@ -127,7 +133,8 @@ class BlockFunction(torch.autograd.Function):
         x_grad = empty((len(pixels) if wants_x else 0, *pixels.shape[1:]))
         weight_grad = np.zeros((ctx.threads, *weights.shape), np.float32)
         bias_grad = np.zeros((ctx.threads, len(weight)), np.float32)
-        given = (pixels, packed, channels_last(grad, *winners.shape), winners.numpy())
+        pooled = grad.contiguous().numpy().ravel() if ctx.by_map else channels_last(grad, -1)
+        given = (pixels, packed, pooled, winners.numpy(), ctx.by_map)
         in_threads(work, ctx.threads, tables, *given, x_grad, weight_grad, bias_grad)
         return (
             ungrouped(x_grad, x.shape) if wants_x else None,
@@ -161,10 +168,16 @@ def run(conv: Any, how: ConvBlock, x: Any, threads: int) -> Tensor | None:
 class FusedSequential(nn.Sequential):
     """An `nn.Sequential` whose convolution blocks are compiled on the CPU.
 
-    The maps that a block gives are channels-last.
+    The maps that a block gives are channels-last. With `by_map`, a block that ends the sequence
+    gives them in torch's usual order, which `nn.Flatten` need not copy.
     """
 
     threads = 1
+    by_map = False
+
+    def __init__(self, *layers: Any, by_map: bool = False) -> None:
+        super().__init__(*layers)
+        self.by_map = by_map
 
     def blocks(self) -> dict[int, ConvBlock]:
         """By the position of the convolution."""
@@ -177,6 +190,8 @@ class FusedSequential(nn.Sequential):
             if at < done:
                 continue
             how = blocks.get(at)
+            if how and at + how.layers == len(self):
+                how = how._replace(by_map=self.by_map)
             if how and (out := run(layer, how, x, self.threads)) is not None:
                 x, done = out, at + how.layers
             else:

@@ -1,8 +1,9 @@
 """A convolution, a ReLU and a max-pool in one go, a sample at a time.
 
 The convolution's output never leaves the cache: only the pooled maps and a byte for each
-window's winner reach memory. Tensors are (samples, pixels or rows and columns, groups, channels).
-An input and its gradient may instead have each group as a sample of its own.
+window's winner reach memory. An input is (samples, rows, columns, groups, channels), or has each
+group as a sample of its own. Winners are (samples, groups, pixels, channels). Pooled maps are flat:
+channels-last, or with `by_map` in torch's usual order.
 """
 
 import numpy as np
@@ -22,6 +23,9 @@ from harness.kits.cnn.kernels.simd import (
 )
 from harness.kits.cnn.kernels.support import kernel, scratch, share
 from harness.kits.cnn.kernels.winograd import PLANES, Bands
+
+COPIED_PIXELS = 64
+"""At a time in `copy_by_map`, to stay in the first-level cache."""
 
 
 @kernel
@@ -77,6 +81,20 @@ def copy_padded(
 
 
 @kernel
+def copy_by_map(by_pixel: np.ndarray, by_map: np.ndarray, channels: int, inward: bool) -> None:
+    """Copy one group's pooled maps into the order in which the kernels work, or out of it."""
+    pixels = len(by_pixel) // channels
+    for first in range(0, pixels, COPIED_PIXELS):
+        for channel in range(channels):
+            for pixel in range(first, min(first + COPIED_PIXELS, pixels)):
+                near, far = np.uintp(pixel * channels + channel), np.uintp(channel * pixels + pixel)
+                if inward:
+                    by_pixel[near] = by_map[far]
+                else:
+                    by_map[far] = by_pixel[near]
+
+
+@kernel
 def mix_weights(bands: Bands, packed: np.ndarray) -> np.ndarray:
     step, matrix, size = bands.weights
     mixed = scratch(len(packed) * size).reshape(len(packed), size)
@@ -113,8 +131,11 @@ def forward(
     bias: np.ndarray,
     out: np.ndarray,
     winners: np.ndarray,
+    by_map: bool,
 ) -> None:
-    samples, pixels, groups, channels = out.shape
+    samples, groups, pixels, channels = winners.shape
+    size = pixels * channels
+    pooled, stride = (scratch(size), channels) if by_map else (out, groups * channels)
     if bands is None:
         padded, maps = scratch(plan.padded_size), scratch(plan.maps_size)
     else:
@@ -130,6 +151,7 @@ def forward(
             multiply(plan.forward, maps, padded, packed[group], np.bool_(False))
         else:
             multiply_in_bands(bands, maps, padded, packed[group], planes, results)
+        start = 0 if by_map else sample * groups * size + group * channels
         for pixel in range(pixels):
             for channel in range(0, channels, POOL_LANES):
                 offset = load(bias, group * channels + channel, POOL_LANES)
@@ -140,9 +162,10 @@ def forward(
                     winner = where(value, ">", best, turn, winner)
                     best = where(value, ">", best, value, best)
                     turn = add(turn, splat(1, POOL_LANES))
-                at = ((sample * pixels + pixel) * groups + group) * channels + channel
-                store(out, at, best)
-                store(winners, at, winner)
+                store(pooled, start + pixel * stride + channel, best)
+                store(winners, item * size + pixel * channels + channel, winner)
+        if by_map:
+            copy_by_map(pooled, out[item * size :], channels, np.bool_(False))
 
 
 @kernel
@@ -151,18 +174,24 @@ def unpool(
     maps: np.ndarray,
     grad: np.ndarray,
     winners: np.ndarray,
-    group: int,
+    by_map: bool,
+    item: int,
     bias_grad: np.ndarray,
 ) -> None:
     """Fill `maps` with the gradient of one group's convolution, and add to that of its bias."""
-    pixels, groups, channels = grad.shape
+    _, groups, pixels, channels = winners.shape
+    sample, group, size = item // groups, item % groups, pixels * channels
+    pooled, start, stride = grad, sample * groups * size + group * channels, groups * channels
+    if by_map:
+        pooled, start, stride = np.empty(size, np.float32), 0, channels
+        copy_by_map(pooled, grad[item * size :], channels, np.bool_(True))
     corners, window = plan.corners, plan.window
     passed, zero = scratch(channels), splat(0, POOL_LANES)
     maps.fill(0)
     for pixel in range(pixels):
         for channel in range(0, channels, POOL_LANES):
-            at = (pixel * groups + group) * channels + channel
-            value, winner = load(grad, at, POOL_LANES), load(winners, at, POOL_LANES)
+            value = load(pooled, start + pixel * stride + channel, POOL_LANES)
+            winner = load(winners, item * size + pixel * channels + channel, POOL_LANES)
             alive = where(winner, "<", splat(NO_WINNER, POOL_LANES), value, zero)
             store(passed, channel, add(load(passed, channel, POOL_LANES), alive))
             turn, corner = zero, corners[pixel] + channel
@@ -183,20 +212,21 @@ def backward(
     transposed: np.ndarray,
     grad: np.ndarray,
     winners: np.ndarray,
+    by_map: bool,
     x_grad: np.ndarray,
     weight_grad: np.ndarray,
     bias_grad: np.ndarray,
 ) -> None:
     """Each part adds to its own `weight_grad` and `bias_grad`. An empty `x_grad` is skipped."""
-    samples, _, groups, _ = grad.shape
+    samples, groups, _, _ = winners.shape
     padded, padded_grad = scratch(plan.padded_size), scratch(plan.padded_size)
     maps = scratch(plan.maps_size)
     sums_size = 2 * len(plan.weights) + WIDTH  # with room for the spare rows of the last tile
     sums = scratch(groups * sums_size).reshape(groups, sums_size)
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
-        sample, group = item // groups, item % groups
-        unpool(plan, maps, grad[sample], winners[sample], group, bias_grad[part])
+        group = item % groups
+        unpool(plan, maps, grad, winners, by_map, item, bias_grad[part])
         copy_padded(plan, padded, x, item, np.bool_(True))
         multiply(plan.weight_grad, sums[group], padded, maps, np.bool_(True))
         if len(x_grad):

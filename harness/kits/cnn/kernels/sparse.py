@@ -105,12 +105,13 @@ def backward(
     filters: np.ndarray,
     grad: np.ndarray,
     winners: np.ndarray,
+    by_map: bool,
     x_grad: np.ndarray,
     weight_grad: np.ndarray,
     bias_grad: np.ndarray,
 ) -> None:
     """The same as `block.backward`."""
-    samples, _, groups, channels = grad.shape
+    samples, groups, _, channels = winners.shape
     dense, band = plan.dense, plan.band
     of_filter, of_input = plan.filter_pieces, plan.input_pieces
     padded, padded_grad = scratch(dense.padded_size), scratch(dense.padded_size)
@@ -118,8 +119,8 @@ def backward(
     sums = scratch(groups * len(plan.weights)).reshape(groups, len(plan.weights))
     first, last = share(samples * groups, part, parts)
     for item in range(first, last):
-        sample, group = item // groups, item % groups
-        unpool(dense, maps, grad[sample], winners[sample], group, bias_grad[part])
+        group = item % groups
+        unpool(dense, maps, grad, winners, by_map, item, bias_grad[part])
         copy_padded(dense, padded, x, item, np.bool_(True))
         padded_grad.fill(0)
         for start in range(0, len(plan.pixels), band):
