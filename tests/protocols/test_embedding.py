@@ -6,9 +6,10 @@ from scipy.spatial.distance import pdist
 from torch import nn
 
 import harness
+from harness.core.digest import rng_of
 from harness.evaluation import embedding
 from harness.evaluation.embedding import EmbeddingSpace, embed_images
-from harness.evaluation.likelihood_ratio import cllr, cllr_min, equal_error_rate
+from harness.evaluation.likelihood_ratio import equal_error_rate
 from harness.evaluation.withheld import calibrate_pairs
 from harness_plugins.baselines.controls import Brightness, Majority
 from support.networks import Normed, Tiny, planted
@@ -90,18 +91,18 @@ def test_one_threshold_suits_spaces_with_and_without_an_outlying_known_device():
     assert equal_error_rate(np.concatenate(scores), np.tile(same, 2)) < apart + 0.05
 
 
-def test_features_that_only_a_training_device_has_leave_the_calibration_right():
-    """As a network learns them. New devices lie much closer together than the known ones."""
-    rng, labels = np.random.default_rng(0), np.arange(640) % 16
-    vectors = rng.normal(size=(16, 20))[labels] + rng.normal(size=(640, 20))
-    learned = (labels[:, None] == np.arange(6)) + rng.normal(0, 0.001, (640, 6))
-    vectors, known = np.hstack([vectors, learned]), labels < 6
-    calibration = calibrate_pairs(vectors[known], labels[known], np.arange(240) // 6, rng)
-    space = EmbeddingSpace.fit(vectors[known], labels[known])
-    first, second = np.triu_indices(400, 1)
-    scores = space.similarities(vectors[~known])[first, second]
-    same = labels[~known][first] == labels[~known][second]
-    assert cllr(calibration.log10_lr(scores), same) < cllr_min(scores, same) + 0.1
+def test_the_calibration_ignores_how_quiet_a_devices_own_feature_is_in_the_others():
+    """A network learns such features. In the fold's own space, both cases are nearly the same."""
+    rng, labels = np.random.default_rng(0), np.arange(240) % 6
+    common = rng.normal(size=(6, 20))[labels] + rng.normal(size=(240, 20))
+    own, noise = labels[:, None] == np.arange(6), rng.normal(size=(240, 6))
+    found = []
+    for level in 1e-2, 1e-4:
+        vectors = np.hstack([common, own + level * noise])
+        calibration = calibrate_pairs(vectors, labels, np.arange(240) // 6, rng_of("inner"))
+        found.append(calibration.log10_lr(np.linspace(-2, 1, 30)))
+    assert np.ptp(found[0]) > 1
+    assert found[0] == pytest.approx(found[1], abs=0.1)
 
 
 def test_a_faulty_embedding_is_named():
