@@ -88,15 +88,14 @@ class EmbeddingSpace:
         The distance is the geometric mean of the Euclidean one and that between directions.
         """
         ridge = self._ridge(DISTANCE_SHRINKAGE / len(self.centre))
-        points, means = self._coordinates(vectors, ridge, levelling=0)
+        points, means, _ = self._coordinates(vectors, ridge, levelling=0)
         lengths = cdist(points, means), cdist(_directions(points), _directions(means))
         return np.sqrt(lengths[0] * lengths[1]) / self.typical
 
     def points(self, vectors: np.ndarray) -> np.ndarray:
-        """For `similarity`. Their unit is the spread within a class, so that all folds agree."""
-        ridge = self._ridge(SIMILARITY_SHRINKAGE)
-        spread = np.sqrt(np.sum(self.variances / (ridge + self.variances))) or 1.0
-        return self._coordinates(vectors, ridge, LEVELLING)[0] / spread
+        """For `similarity`. Their unit is the spread within a class, so folds and models agree."""
+        points, _, spread = self._coordinates(vectors, self._ridge(SIMILARITY_SHRINKAGE), LEVELLING)
+        return points / spread
 
     def similarities(self, vectors: np.ndarray) -> np.ndarray:
         """(images, images): higher for two images from one source."""
@@ -113,20 +112,23 @@ class EmbeddingSpace:
 
     def _coordinates(
         self, vectors: np.ndarray, ridge: float, levelling: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of the vectors and of the classes' means."""
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Of the vectors and of the classes' means, and the training images' spread about those."""
         classes = len(self.means)
         points = np.vstack([self.means, (vectors - self.centre) / self.unit])
         damping = 1 - np.sqrt(ridge / (ridge + self.variances))
         points -= (points @ self.axes.T * damping) @ self.axes
         between, variances = _principal_axes(points[:classes])
+        within = self.variances / (ridge + self.variances)
+        square = within.sum()
         if len(variances):
             levelled = (np.median(variances) / variances) ** (levelling / 2)
             stretches = STRETCH * np.minimum(levelled, MOST_LEVELLED)
             points += (points @ between.T * (stretches - 1)) @ between
+            square += within @ (self.axes @ between.T) ** 2 @ (stretches**2 - 1)
         offset = np.full((len(points), 1), OFFSET * STRETCH * np.sqrt(variances.sum()))
         points = np.hstack([points, offset]) / np.sqrt(ridge)
-        return points[classes:], points[:classes]
+        return points[classes:], points[:classes], float(np.sqrt(square)) or 1.0
 
 
 def similarity(products: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -64,6 +64,15 @@ def test_what_varies_within_a_device_hardly_counts():
     assert (alike.diagonal(4)[:190] > alike.diagonal(1)[:190]).mean() > 0.95
 
 
+@pytest.mark.parametrize("classes", [2, 6, 12])
+def test_the_unit_of_points_is_the_spread_within_a_class_however_many_there_are(classes):
+    rng, labels = np.random.default_rng(0), np.arange(120) % classes
+    vectors = rng.normal(size=(classes, 16))[labels] + rng.normal(size=(120, 16))
+    points = EmbeddingSpace.fit(vectors, labels).points(vectors)
+    squares = [points[labels == label].var(axis=0).sum() for label in range(classes)]
+    assert np.mean(squares) == pytest.approx(1)
+
+
 def test_a_similarity_is_minus_the_log_of_the_two_distances_geometric_mean():
     rng, labels = np.random.default_rng(0), np.arange(100) % 4
     vectors = rng.normal(size=(4, 20))[labels] + rng.normal(size=(100, 20))
